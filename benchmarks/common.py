@@ -1,0 +1,41 @@
+"""What every benchmark needs: the data, a stopwatch and a table."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+
+DATA = Path(os.environ.get("PARTWISE_DATA", "../shared/data"))
+TEXT = {"20NG_test", "BBC", "TDT2", "k1b", "re0", "tr11"}
+
+
+def load_matrix(name, dtype=np.float32):
+    """The matrix and classes (or None) of a public set, found by the start of its name. Text is tf-idf."""
+    (path,) = (DATA / "matrices").glob(f"{name}*.npz")
+    with np.load(path) as file:
+        y = file.get("y")
+        if "X" in file:
+            return np.ascontiguousarray(file["X"], dtype), y
+        X = sparse.csr_matrix((file["data"], file["indices"], file["indptr"]), tuple(file["shape"]), dtype)
+    return (TfidfTransformer().fit_transform(X).astype(dtype) if path.stem in TEXT else X), y
+
+
+def seconds(function, repeats=3):
+    """The median time of `function()`. The caller warms it up first."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def print_table(header, rows):
+    """Print a Markdown table, with floats to three significant digits."""
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{cell:.3g}" if isinstance(cell, float | np.floating) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)

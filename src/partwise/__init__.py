@@ -1,0 +1,39 @@
+"""Fast non-negative factorization: find parts, cluster with hints, label image regions."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts without scikit-learn or Numba.
+_HOMES = {
+    "CCF": "estimators.ccf",
+    "CNMF": "estimators.cnmf",
+    "ConceptFactorization": "estimators.concept",
+    "Constraints": "supervision.constraints",
+    "GNMF": "estimators.gnmf",
+    "GuidedClustering": "estimators.guided",
+    "InputError": "runtime.errors",
+    "LCCF": "estimators.lccf",
+    "NMF": "estimators.nmf",
+    "PCCF": "estimators.pccf",
+    "ReconstructionClassifier": "estimators.reconstruction",
+    "SSKK": "estimators.sskk",
+    "SceneLabeler": "scenes.labeler",
+    "choose_rank": "estimators.rank",
+    "load": "io.models",
+    "nnls": "solver.nnls",
+    "read_matrix": "io.matrices",
+    "save": "io.models",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'partwise' has no attribute {name!r}")
+    return getattr(import_module(f"partwise.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The matrix as a solver sees it: products and block sums."""

@@ -1,0 +1,1 @@
+"""The scikit-learn classes: each validates, composes and stores."""

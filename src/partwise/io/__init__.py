@@ -1,0 +1,1 @@
+"""All disk access: matrices, hints, images, annotations and model files."""

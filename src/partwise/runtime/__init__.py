@@ -1,0 +1,1 @@
+"""Compilation, threads, errors and shared types."""

@@ -1,0 +1,1 @@
+"""Labelling image regions: arrays in, arrays out."""

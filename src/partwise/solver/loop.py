@@ -1,0 +1,64 @@
+"""The one outer loop: stopping, extrapolation, history and callbacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol, TypeAlias
+
+Callback: TypeAlias = Callable[[int, float], object]
+"""Called with the number of iterations done and the objective. Returning True ends the fit."""
+
+_WINDOW = 10  # iterations over which progress is judged, since one extrapolated step may stall
+
+
+class Step(Protocol):
+    """An algorithm. Its constructor is the set-up, and it holds the factors."""
+
+    scale: float
+    """The objective of a trivial model. Beside it, a loss can be told to be as good as zero."""
+
+    def update(self, momentum: float) -> float:
+        """Update each factor once, go `momentum` times its move further, and return the objective."""
+
+
+@dataclass
+class Progress:
+    """How far a fit has come."""
+
+    history: list[float] = field(default_factory=list)
+    converged: bool = False
+    momentum: float = 0.5
+    ceiling: float = 1.0
+
+    def next_momentum(self) -> float:
+        """Grow the momentum while the objective falls; after a rise, restart (Ang and Gillis 2019)."""
+        if len(self.history) < 2:
+            return 0.0
+        if self.history[-1] > self.history[-2]:
+            self.ceiling, self.momentum = self.momentum, self.momentum / 1.5
+            return 0.0
+        self.momentum = min(self.ceiling, 1.05 * self.momentum)
+        self.ceiling = min(1.0, 1.01 * self.ceiling)
+        return self.momentum
+
+    def has_settled(self, tol: float, scale: float) -> bool:
+        """Whether the objective has lately moved by less than `tol` of itself per iteration."""
+        recent = self.history[-_WINDOW - 1 :]
+        if tol == 0 or len(recent) <= _WINDOW:
+            return False
+        # The second term ends exact fits, whose loss keeps shrinking by a steady share.
+        size = abs(recent[-1]) + 0.01 * tol * scale
+        return max(recent) - min(recent) <= _WINDOW * tol * size
+
+
+def minimize(
+    step: Step, *, max_iter: int, tol: float, extrapolate: bool = True, callback: Callback | None = None
+) -> Progress:
+    """Repeat `step` until its objective settles, `callback` returns True or `max_iter` is reached."""
+    progress = Progress()
+    while len(progress.history) < max_iter and not progress.converged:
+        objective = step.update(progress.next_momentum() if extrapolate else 0.0)
+        progress.history.append(objective)
+        progress.converged = progress.has_settled(tol, step.scale)
+        if callback is not None and callback(len(progress.history), objective) is True:
+            break
+    return progress

@@ -1,0 +1,1 @@
+"""What is known about the rows: pairs, labels and neighbour graphs."""
