@@ -21,8 +21,12 @@ _HOMES = {
     "SSKK": "estimators.sskk",
     "SceneLabeler": "scenes.labeler",
     "choose_rank": "estimators.rank",
+    "clustering_accuracy": "supervision.metrics",
+    "draw_labels": "supervision.sampling",
+    "draw_pairs": "supervision.sampling",
     "load": "io.models",
     "nnls": "solver.nnls",
+    "normalized_mutual_information": "supervision.metrics",
     "read_matrix": "io.matrices",
     "save": "io.models",
 }

@@ -18,3 +18,8 @@ def jit(function: Function) -> Function:
     with suppress(RuntimeError):
         kernel.enable_caching()
     return kernel
+
+
+def inline(function: Function) -> Function:
+    """Mark a small helper of kernels, which is compiled into its callers and cannot be called from Python."""
+    return numba.njit(function, inline="always")

@@ -1,0 +1,58 @@
+"""Turning users' input into a matrix that the kernels can take, or into one clear error."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from partwise.runtime.errors import InputError
+from partwise.runtime.types import Array, Matrix
+
+_FLOATS = [np.float64, np.float32]
+
+
+def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
+    """`X` as a C-contiguous array or a canonical CSR matrix, in float32 if it came so and otherwise float64."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
+        return np.ascontiguousarray(X)  # check_array alone would double the time of a one-row transform
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    try:
+        X = check_array(
+            X, "csr", dtype=_FLOATS, order="C", ensure_all_finite=False, input_name=name, estimator=estimator
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = False, hint: str = "") -> None:
+    """Refuse infinity, NaN unless it may mean `missing`, and negative values unless `signed`."""
+    values = X.data if sparse.issparse(X) else X
+    low, high = values.min(initial=0), values.max(initial=0)
+    if np.isnan(low):
+        if not missing:
+            raise InputError(f"{name} contains NaN {_places(X, np.isnan(values))}; fill or drop those cells")
+        low, high = np.fmin.reduce(values, None, initial=0), np.fmax.reduce(values, None, initial=0)
+    if np.isinf(low) or np.isinf(high):
+        raise InputError(
+            f"{name} contains infinity {_places(X, np.isinf(values))}; replace or drop those cells"
+        )
+    if low < 0 and not signed:
+        way_out = hint or "clip them to zero or shift the data"
+        raise InputError(
+            f"Negative values in data: {name} goes down to {low:.3g} {_places(X, values < 0)}; {way_out}"
+        )
+
+
+def _places(X: Matrix, faulty: Array) -> str:
+    first, count = int(faulty.argmax()), np.count_nonzero(faulty)
+    if sparse.issparse(X):
+        row, column = np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first]
+    else:
+        row, column = divmod(first, X.shape[1])
+    return f"in {count} cell{'s' * (count > 1)} (first at row {row}, column {column}, counting from 0)"

@@ -1,0 +1,69 @@
+"""Products with a sparse matrix, which is never made dense."""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from partwise.data.factors import inner, ratio_floor
+from partwise.kernels.cells import inner_with_log
+from partwise.kernels.memory import frozen, padded
+from partwise.kernels.sparse import multiply, multiply_fitted
+from partwise.runtime.threads import parallel_map, row_blocks
+from partwise.runtime.types import Array, Matrix
+
+
+class Sparse:
+    """A CSR matrix. Its transpose is stored too, once it is asked for, so that each thread writes its own rows."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X, self.shape, self.dtype = X.tocsr(), X.shape, X.dtype
+        self.indptr, self.indices = frozen(self.X.indptr, np.int64), frozen(self.X.indices, np.int32)
+        self.values = frozen(self.X.data)
+
+    @cached_property
+    def T(self) -> "Sparse":
+        return Sparse(self.X.T)
+
+    def squared_norm(self) -> float:
+        return inner(self.values, self.values)
+
+    def product(self, factor: Array) -> Array:
+        """`X @ factor`."""
+        other = padded(factor, self.dtype)
+        out = np.empty((self.shape[0], factor.shape[1]), self.dtype)
+        parallel_map(
+            lambda rows: multiply(self.indptr[rows.start :], self.indices, self.values, other, out[rows]),
+            self.blocks(other.shape[1]),
+        )
+        return out
+
+    def transposed_product(self, factor: Array) -> Array:
+        """`X.T @ factor`."""
+        return self.T.product(factor)
+
+    def ratio_product(self, own: Array, other: Array, measure: bool = False) -> tuple[Array, float]:
+        """With R = `X / (own @ other.T)`, `R @ other` and, if `measure`, the sum of `X * log(R)`."""
+        return self._fitted(own, other, ratio_floor(self.dtype), measure)
+
+    def fitted_product(self, own: Array, other: Array) -> Array:
+        """`(X * (own @ other.T)) @ other`."""
+        return self._fitted(own, other, self.dtype.type(0), False)[0]
+
+    def _fitted(self, own: Array, other: Array, floor: float, measure: bool) -> tuple[Array, float]:
+        out, other = np.empty_like(own), padded(other, self.dtype)
+
+        def run(rows: slice) -> float:
+            first, last = self.indptr[rows.start], self.indptr[rows.stop]
+            values, cells = self.values[first:last], np.empty(last - first, self.dtype)
+            indptr, mine = self.indptr[rows.start : rows.stop + 1] - first, padded(own[rows], self.dtype)
+            multiply_fitted(indptr, self.indices[first:last], values, mine, other, floor, cells, out[rows])
+            return inner_with_log(values, cells) if measure else 0.0
+
+        return out, sum(parallel_map(run, self.blocks(2 * other.shape[1])))
+
+    def blocks(self, work_per_cell: int) -> list[slice]:
+        """Blocks of rows with about equal numbers of stored cells."""
+        stored = len(self.values)
+        cuts = [block.start for block in row_blocks(stored, 4 * stored * work_per_cell)[1:]]
+        return [slice(*ends) for ends in pairwise([0, *np.searchsorted(self.indptr, cuts), self.shape[0]])]

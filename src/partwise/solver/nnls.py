@@ -1,0 +1,82 @@
+"""Exact non-negative least squares for many right-hand sides."""
+
+import numpy as np
+from scipy import sparse
+
+from partwise.data.checks import as_matrix, check_values
+from partwise.data.local import as_data, squared_row_norms
+from partwise.kernels.active_set import solve_rows
+from partwise.runtime.errors import InputError
+from partwise.runtime.threads import parallel_map, row_blocks, using_threads
+from partwise.runtime.types import Array, Matrix
+from partwise.solver.quadratic import sweep
+
+_SWEEPS = 30  # enough to find nearly all of the zeros, each of which would cost the exact method a step
+
+
+def solve_nonnegative(gram: Array, targets: Array, start: Array | None = None) -> Array:
+    """The minimum of `w'Gw/2 - b'w` over `w >= 0` for each row b of `targets`, in their dtype."""
+    rank = len(gram)
+    lengths = np.sqrt(np.diagonal(gram), dtype=np.float64)
+    inverse = np.divide(1, lengths, out=np.zeros(rank), where=lengths > 0)
+    unit_gram = np.ascontiguousarray(gram * np.outer(inverse, inverse))
+    result = np.empty(targets.shape, targets.dtype)
+
+    def solve_block(rows: slice) -> None:
+        wanted = np.multiply(targets[rows], inverse, order="C")
+        codes = np.zeros(wanted.shape) if start is None else np.multiply(start[rows], lengths, order="C")
+        sweep(unit_gram, wanted, codes, _SWEEPS)
+        solve_rows(unit_gram, wanted, codes, np.empty((rank + 4, rank)), np.empty(rank, np.intp))
+        np.multiply(codes, inverse, out=result[rows])
+
+    parallel_map(solve_block, row_blocks(len(targets), 100 * targets.size * rank))
+    return result
+
+
+def residual_norms(X: Matrix, components: Array) -> Array:
+    """Distance from each row of `X` to the cone spanned by the rows of `components`."""
+    gram = np.matmul(components, components.T, dtype=np.float64)
+    targets = as_data(X).product(components.T).astype(np.float64)
+    codes = solve_nonnegative(gram, targets)
+    # Expanding the square avoids forming the dense reconstruction.
+    squared = squared_row_norms(X) - np.einsum("ik,ik->i", codes, 2 * targets - codes @ gram)
+    return np.sqrt(np.maximum(squared, 0)).astype(X.dtype)
+
+
+def nnls(A: Matrix, B: Matrix, *, n_jobs: int | None = -1) -> Array:
+    """Minimise `||A @ Z - B||` over `Z >= 0`, for every column of `B` at once.
+
+    Parameters
+    ----------
+    A : matrix of shape (m, k)
+        May be signed, sparse or rank-deficient.
+    B : matrix of shape (m, n), or vector of shape (m,)
+    n_jobs : int, default=-1
+        The number of threads.
+
+    Returns
+    -------
+    Z : ndarray of shape (k, n) or (k,)
+        float32 if both inputs are. The arithmetic is float64 either way.
+
+    Examples
+    --------
+    >>> import partwise as pw
+    >>> pw.nnls([[1, 0], [1, 1], [0, 1]], [2, 1, -1]).round(6)
+    array([1.5, 0. ])
+    """
+    if np.ndim(B) == 1:
+        return nnls(A, np.reshape(B, (-1, 1)), n_jobs=n_jobs)[:, 0]
+    A, B = as_matrix(A, "A"), as_matrix(B, "B")
+    if A.shape[0] != B.shape[0]:
+        raise InputError(f"A has {A.shape[0]} rows and B has {B.shape[0]}; they must have the same number")
+    dtype = np.result_type(A.dtype, B.dtype)
+    A, B = A.astype(np.float64, copy=False), B.astype(np.float64, copy=False)
+    with using_threads(n_jobs):
+        check_values(A, "A", signed=True)
+        check_values(B, "B", signed=True)
+        if sparse.issparse(A):
+            gram, targets = (M.toarray() if sparse.issparse(M) else M for M in (A.T @ A, B.T @ A))
+        else:
+            gram, targets = A.T @ A, as_data(B).transposed_product(A)
+        return solve_nonnegative(gram, targets).T.astype(dtype, copy=False)
