@@ -1,1 +1,5 @@
-"""The command line: each command parses, calls and prints."""
+"""The command line: each command parses, calls the library and prints."""
+
+from partwise.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,59 @@
+"""What a file may claim, and how a reader fails."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from partwise.runtime.errors import InputError
+
+MOST_TEXT_BYTES = 2**31
+MOST_VALUES = 4_000_000_000
+LONGEST_EMPTY_SIDE = 20_000_000
+_BEST_COMPRESSION = 2_000  # values per byte; deflate, the best that these formats use, reaches 1,032
+
+
+def check_size(path: Path, shape: Sequence[int], stored: int | None = None, *, on_disk: bool = False) -> None:
+    """Refuse a matrix by its header alone. `stored` counts the entries of a sparse one."""
+    stored = math.prod(map(int, shape)) if stored is None else stored
+    claim = f"{path} claims a matrix of {' x '.join(f'{side:,}' for side in shape)} with {stored:,} values"
+    if min(shape, default=0) < 0 or not 0 <= stored <= _BEST_COMPRESSION * _bytes_in(path):
+        raise InputError(f"{claim}, more than it can hold: it is damaged or cut short")
+    if max(shape, default=0) > max(LONGEST_EMPTY_SIDE, stored):
+        raise InputError(
+            f"{claim}; the limit for a side that is longer than the number of values is "
+            f"{LONGEST_EMPTY_SIDE:,}, so remove the empty rows and columns"
+        )
+    if stored > MOST_VALUES and not on_disk:
+        raise InputError(
+            f"{claim}; the limit in memory is {MOST_VALUES:,}, so factorize it from .npy, .h5ad or Zarr "
+            "with --on-disk"
+        )
+
+
+def _bytes_in(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a bad file into one error that names the file."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(f"{path} cannot be read as {kind}: {cause}") from error
+
+
+def require(module: str, purpose: str, extra: str = "formats") -> ModuleType:
+    """Import an optional package, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(f'{purpose} needs {module}: pip install "partwise[{extra}]"') from error

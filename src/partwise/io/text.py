@@ -1,0 +1,157 @@
+"""Text files, and the rows of cells in a delimited file or a spreadsheet."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+
+from partwise.io.limits import MOST_TEXT_BYTES, reading, require
+from partwise.io.outputs import unescape_cell
+from partwise.runtime.errors import InputError
+
+SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_DELIMITERS = "\t;|, "  # the first wins a tie: commas and spaces also occur inside cells
+_HEAD_ROWS, _HEAD_CHARACTERS = 200, 200_000
+
+csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
+
+
+def read_text(path: Path, encoding: str = "cp1252") -> str:
+    """The text of a file, gzipped or not, with plain line ends. `encoding` applies if it is not Unicode."""
+    with reading(path, "text"):
+        content = _read_bytes(path)
+        known = ["utf_8", "utf_16", "utf_32", codecs.lookup(encoding).name]
+    match = charset_normalizer.from_bytes(content, cp_isolation=known, threshold=1).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{path} is not text in Unicode or {encoding}; check its extension, or give --encoding"
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _read_bytes(path: Path) -> bytes:
+    if path.stat().st_size <= MOST_TEXT_BYTES:
+        if path.suffix.lower() != ".gz":
+            return path.read_bytes()
+        with gzip.open(path) as file:
+            content = file.read(MOST_TEXT_BYTES + 1)
+        if len(content) <= MOST_TEXT_BYTES:
+            return content
+    raise InputError(f"{path} holds over {MOST_TEXT_BYTES / 2**30:g} GiB of text; use Parquet, .npy or .h5ad")
+
+
+class Row(NamedTuple):
+    """The cells of a record, without surrounding spaces, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Delimited text, from a text file or a spreadsheet."""
+
+    path: Path
+    text: str
+    delimiter: str
+
+    def records(self) -> Iterator[Row]:
+        """Every record as it stands in the file, empty ones too."""
+        # Strictness keeps a stray quote from swallowing the rows that follow it.
+        reader = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = 1
+        try:
+            for cells in reader:
+                yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise self.error(
+                line, 'a quote (") is not closed at the end of its cell; double it or remove it'
+            ) from error
+
+    def rows(self) -> Iterator[Row]:
+        """The records that hold anything."""
+        for line, cells in self.records():
+            if any(cells := [unescape_cell(cell.strip()) for cell in cells]):
+                yield Row(line, cells)
+
+    def head(self) -> Iterator[Row]:
+        """Enough of the first rows to see how the table is laid out."""
+        size = 0
+        for count, row in enumerate(islice(self.rows(), _HEAD_ROWS)):
+            yield row
+            size += sum(map(len, row.cells)) + len(row.cells)
+            if size > _HEAD_CHARACTERS and count > 10:
+                return
+
+    def error(self, line: int, message: str) -> InputError:
+        """An error that points at `line`."""
+        return InputError(f"{self.path}, line {line}: {message}")
+
+    def _lines(self) -> Iterator[str]:
+        start = 0
+        while start < len(self.text):
+            end = self.text.find("\n", start) + 1 or len(self.text)
+            yield self.text[start:end]
+            start = end
+
+
+def read_sheet(path: Path, encoding: str = "cp1252", name: str | None = None) -> Sheet:
+    """Open a table. `name` picks among the sheets of a workbook."""
+    if path.suffix.lower() in SPREADSHEETS:
+        return _read_workbook(path, name)
+    text = read_text(path, encoding)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(Sheet(path, text, candidate)))
+    if not _evenness(Sheet(path, text, delimiter)):
+        delimiter = "\t"  # a single column
+    elif delimiter == " ":
+        text = re.sub(r"(?m) +$", "", text.replace("\t", " "))
+    return Sheet(path, text, delimiter)
+
+
+def common_width(rows: list[Row]) -> int:
+    """The usual number of cells. The later rows settle a tie, since titles and headers come first."""
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def _evenness(sheet: Sheet) -> float:
+    """The share of the first rows that this delimiter cuts into the usual number of cells."""
+    rows: list[Row] = []
+    with suppress(InputError):  # judged by the rows before a bad quote, which is reported later
+        rows.extend(sheet.head())
+    if not rows or (width := common_width(rows)) == 1:
+        return 0
+    return sum(len(row.cells) == width for row in rows) / len(rows)
+
+
+def _read_workbook(path: Path, name: str | None) -> Sheet:
+    calamine = require("python_calamine", f"reading {path}")
+    with reading(path, "a workbook"), calamine.CalamineWorkbook.from_path(str(path)) as book:
+        filled = {
+            title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height
+        }
+        if name is None and len(filled) < 2:
+            name = next(iter(filled), None)
+        if name not in filled:
+            raise InputError(f"{path} has the filled sheets {list(filled)}; choose one with --key")
+        grid = filled[name].to_python(skip_empty_area=False)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell_text, row) for row in grid)
+    return Sheet(path, text.getvalue(), "\t")
+
+
+def _cell_text(cell: object) -> str:
+    # Spreadsheets keep the id 7 as 7.0.
+    return (
+        str(int(cell)) if isinstance(cell, float) and cell.is_integer() else " ".join(str(cell).splitlines())
+    )
