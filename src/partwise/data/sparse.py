@@ -51,7 +51,7 @@ class Sparse:
         return self._fitted(own, other, self.dtype.type(0), False)[0]
 
     def _fitted(self, own: Array, other: Array, floor: float, measure: bool) -> tuple[Array, float]:
-        out, other = np.empty_like(own), padded(other, self.dtype)
+        out, other = np.empty(own.shape, self.dtype), padded(other, self.dtype)
 
         def run(rows: slice) -> float:
             first, last = self.indptr[rows.start], self.indptr[rows.stop]
