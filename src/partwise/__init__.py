@@ -22,11 +22,13 @@ _HOMES = {
     "SceneLabeler": "scenes.labeler",
     "choose_rank": "estimators.rank",
     "clustering_accuracy": "supervision.metrics",
+    "colour_histograms": "scenes.grid",
     "draw_labels": "supervision.sampling",
     "draw_pairs": "supervision.sampling",
     "load": "io.models",
     "nnls": "solver.nnls",
     "normalized_mutual_information": "supervision.metrics",
+    "read_image": "io.images",
     "read_matrix": "io.matrices",
     "save": "io.models",
 }

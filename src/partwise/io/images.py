@@ -1,0 +1,144 @@
+"""Image files: found in folders, and read upright at their true range."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from partwise.io.limits import reading
+from partwise.runtime.errors import InputError
+from partwise.runtime.types import Array
+from partwise.scenes.pixels import as_image, strips
+
+MOST_PIXELS = 250_000_000
+SUFFIXES = {
+    *(".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm"),
+    *(".tif", ".tiff", ".webp"),
+}
+
+_opening = threading.Lock()
+
+
+def find_images(source: Path) -> list[Path]:
+    """The image files in a folder and below it, in order and without hidden ones; or one file alone."""
+    if source.is_file():
+        return [source]
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    if not (paths := [path for path in visible_files(source) if path.suffix.lower() in SUFFIXES]):
+        raise InputError(f"{source} holds no images; give a folder of JPEG, PNG, TIFF or WebP files")
+    return paths
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """The files in `folder` and below it, in order, leaving out names that start with a dot."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield path
+        elif not folder.resolve().is_relative_to(path.resolve()):  # a link may lead back up
+            yield from visible_files(path)
+
+
+def read_image(path: str | Path, max_pixels: int = MOST_PIXELS) -> Array:
+    """Read an image, turned upright by its EXIF orientation, with transparent parts on white.
+
+    Parameters
+    ----------
+    path : str or Path
+    max_pixels : int, default=250_000_000
+        A larger image is refused by its header.
+
+    Returns
+    -------
+    image : ndarray of shape (height, width, 3)
+        uint8, or the file's own dtype where it has more than 8 bits.
+    """
+    path = Path(path)
+    with reading(path, "an image"):
+        if path.suffix.lower() in (".tif", ".tiff") and (values := _read_tiff(path, max_pixels)) is not None:
+            return as_image(values)
+        with open_image(path, max_pixels) as image:
+            return as_image(upright(_colours(image, path), orientation_of(image)))
+
+
+@contextmanager
+def open_image(path: Path, max_pixels: int) -> Iterator[Image.Image]:
+    """Open a file with Pillow, under our limit on its size in place of Pillow's own."""
+    with _opening:
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            image = Image.open(path)
+        except UnidentifiedImageError:
+            raise ValueError("it is damaged, or in another format than JPEG, PNG, TIFF or WebP") from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+    with image:
+        check_pixels(path, image.height, image.width, max_pixels)
+        yield image
+
+
+def check_pixels(path: Path, height: int, width: int, max_pixels: int) -> None:
+    """Refuse an image that is larger than `max_pixels`."""
+    if height * width > max_pixels:
+        raise InputError(
+            f"{path} has {width:,} x {height:,} pixels, over the limit of {max_pixels:,}; "
+            "raise it with --max-pixels"
+        )
+
+
+def orientation_of(image: Image.Image) -> int:
+    """The EXIF orientation that is still to be applied. Ask after decoding, which turns a TIFF."""
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def upright(values: Array, orientation: int) -> Array:
+    """A view of `values` as the EXIF `orientation` says to show it."""
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def _colours(image: Image.Image, path: Path) -> Array:
+    if image.mode.startswith("I") or image.mode == "F":
+        return np.asarray(image, np.uint16 if image.format == "PPM" else None)
+    if image.format == "PNG" and image.tile[0].args == "RGB;16B":  # Pillow would keep 8 of the bits
+        import imagecodecs
+
+        return imagecodecs.png_decode(path.read_bytes())
+    # Strip by strip, since converting a whole image makes three more copies of it.
+    values = np.empty((image.height, image.width, 3), np.uint8)
+    for rows in strips(values):
+        strip = image.crop((0, rows.start, image.width, rows.stop))
+        if strip.has_transparency_data:
+            strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
+        values[rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return values
+
+
+def _read_tiff(path: Path, max_pixels: int) -> Array | None:
+    """The pixels of a grey or RGB TIFF, or None for the kinds that Pillow converts."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        series = file.series[0]
+        page = series.keyframe
+        if page.photometric not in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB):
+            return None
+        check_pixels(path, page.imagelength, page.imagewidth, max_pixels)
+        others = [axis for axis in series.axes if axis not in "YX"]
+        planes = series.size // (page.imagelength * page.imagewidth)
+        if others not in ([], ["S"], ["C"]) or planes > (4 if page.photometric.name == "RGB" else 3):
+            raise InputError(
+                f"{path} is a stack of {planes} planes; save each picture as a file of up to 3 channels"
+            )
+        values = series.asarray()
+        if others:
+            values = np.moveaxis(values, series.axes.index(others[0]), -1)
+        if planes == 2 and tifffile.EXTRASAMPLE.UNASSALPHA not in page.extrasamples:  # two stains
+            values = np.pad(values, ((0, 0), (0, 0), (0, 1)))
+        return upright(values, page.tags.valueof("Orientation", 1))
