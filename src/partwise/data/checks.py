@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from partwise.data.disk import is_dask
+from partwise.runtime.devices import is_tensor, to_host
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix
 
@@ -13,9 +15,16 @@ _FLOATS = [np.float64, np.float32]
 
 
 def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
-    """`X` as a C-contiguous array or a canonical CSR matrix, in float32 if it came so and otherwise float64."""
+    """`X` as a C-contiguous array or a canonical CSR matrix: float32 if it came so, and otherwise float64."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
         return np.ascontiguousarray(X)  # check_array alone would double the time of a one-row transform
+    if is_dask(X):
+        raise InputError(
+            f"{name} is a Dask array, which this method cannot take in blocks; if it fits in memory, "
+            f"pass {name}.compute()"
+        )
+    if is_tensor(X):
+        X = to_host(as_tensor(X, name))
     if np.ma.isMaskedArray(X):
         X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
     try:
@@ -30,8 +39,22 @@ def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
     return X
 
 
+def as_tensor(X: Any, name: str = "X") -> Any:
+    """The tensor `X` as `as_matrix` would give it, but left on its device."""
+    if X.ndim != 2 or 0 in X.shape or X.is_complex():
+        raise InputError(f"{name} must be a real matrix with rows and columns, not of shape {tuple(X.shape)}")
+    X = X.detach()
+    X = X.float() if X.is_floating_point() and X.element_size() <= 4 else X.double()
+    return X.contiguous() if str(X.layout) == "torch.strided" else X.to_sparse_csr()
+
+
 def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = False, hint: str = "") -> None:
     """Refuse infinity, NaN unless it may mean `missing`, and negative values unless `signed`."""
+    if is_tensor(X):
+        values = X.values() if X.is_sparse_csr else X
+        if values.isfinite().all() and (signed or (values >= 0).all()):
+            return
+        X = to_host(X)
     values = X.data if sparse.issparse(X) else X
     low, high = values.min(initial=0), values.max(initial=0)
     if np.isnan(low):

@@ -1,5 +1,7 @@
 """Products with a dense matrix, block by block through BLAS."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from partwise.data.factors import inner, ratio_floor
@@ -23,6 +25,10 @@ class Dense:
     @property
     def T(self) -> "Dense":
         return Dense(self.values, not self.turned)
+
+    def map(self, function: Callable[[Array], Array]) -> "Dense":
+        """The matrix with `function` applied to its cells."""
+        return Dense(function(self.values), self.turned)
 
     def squared_norm(self) -> float:
         return inner(self.values, self.values)

@@ -1,4 +1,4 @@
-"""Matrices in this process's memory. Factors are contiguous arrays of shape (rows, rank)."""
+"""Matrices that this process holds. Factors are contiguous arrays of shape (rows, rank)."""
 
 from typing import TypeAlias
 
@@ -8,20 +8,28 @@ from scipy import sparse
 from partwise.data.dense import Dense
 from partwise.data.factors import gram, inner
 from partwise.data.sparse import Sparse
+from partwise.data.tensor import Tensor
+from partwise.runtime.devices import is_tensor, to_host
 from partwise.runtime.types import Array, Matrix
 
 __all__ = ["Data", "as_data", "gram", "inner", "squared_row_norms"]
 
-Data: TypeAlias = Dense | Sparse
+Data: TypeAlias = Dense | Sparse | Tensor
 
 
 def as_data(X: Matrix) -> Data:
     """Wrap a validated matrix."""
-    return Sparse(X) if sparse.issparse(X) else Dense(X)
+    if isinstance(X, np.ndarray):
+        return Dense(X)
+    return Tensor(X) if is_tensor(X) else Sparse(X)
 
 
 def squared_row_norms(X: Matrix) -> Array:
-    """The squared length of each row, in float64."""
+    """The squared length of each row, as a float64 NumPy array."""
+    if is_tensor(X):
+        return to_host(Tensor(X).map(lambda values: values.double() ** 2).product(np.ones((X.shape[1], 1))))[
+            :, 0
+        ]
     if sparse.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1, dtype=np.float64)).ravel()
     return np.einsum("ij,ij->i", X, X, dtype=np.float64)

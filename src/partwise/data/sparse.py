@@ -1,5 +1,7 @@
 """Products with a sparse matrix, which is never made dense."""
 
+import copy
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +16,7 @@ from partwise.runtime.types import Array, Matrix
 
 
 class Sparse:
-    """A CSR matrix. Its transpose is stored too, once it is asked for, so that each thread writes its own rows."""
+    """A CSR matrix. Its transpose is stored too once it is needed, so that each thread writes its own rows."""
 
     def __init__(self, X: Matrix) -> None:
         self.X, self.shape, self.dtype = X.tocsr(), X.shape, X.dtype
@@ -24,6 +26,15 @@ class Sparse:
     @cached_property
     def T(self) -> "Sparse":
         return Sparse(self.X.T)
+
+    def map(self, function: Callable[[Array], Array]) -> "Sparse":
+        """The matrix with `function` applied to its stored cells. It shares this one's indices."""
+        X = copy.copy(self.X)
+        X.data = function(self.values)
+        mapped = Sparse(X)
+        if "T" in vars(self):
+            mapped.T = self.T.map(function)
+        return mapped
 
     def squared_norm(self) -> float:
         return inner(self.values, self.values)

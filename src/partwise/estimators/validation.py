@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from partwise.data.checks import as_matrix, check_values
+from partwise.data.checks import as_matrix, as_tensor, check_values
+from partwise.data.disk import check_layout, is_partitioned
+from partwise.data.sources import check_blocks
+from partwise.runtime.devices import is_tensor, to_device
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Matrix
 
@@ -15,14 +18,37 @@ from partwise.runtime.types import Matrix
 def check_matrix(
     estimator: Any, X: Any, *, reset: bool, signed: bool = False, missing: bool = False, hint: str = ""
 ) -> Matrix:
-    """`X` as `as_matrix` gives it. Its width and column names are recorded if `reset`, and otherwise compared."""
+    """`X` as `as_matrix` gives it. Its width and column names are recorded if `reset`, or else compared."""
     matrix = as_matrix(X, estimator=estimator)
-    try:
-        validate_data(estimator, X if hasattr(X, "columns") else matrix, reset=reset, skip_check_array=True)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    check_columns(estimator, X if hasattr(X, "columns") else matrix, reset=reset)
     check_values(matrix, signed=signed, missing=missing, hint=hint)
     return matrix
+
+
+def check_rows(estimator: Any, X: Any, *, reset: bool, device: Any = None, **rules: Any) -> Any:
+    """`check_matrix` for solvers that work on shards: tensors and partitioned matrices stay where they are."""
+    rules = {"signed": False, **rules}
+    if is_partitioned(X):
+        if device is not None and str(device) != "cpu":
+            raise InputError(f"device={device!r} needs X in memory, but X is on disk or on a cluster")
+        check_layout(X)
+        check_columns(estimator, X, reset=reset)
+        check_blocks(X, **rules)
+        return X
+    if not is_tensor(X):
+        return to_device(check_matrix(estimator, X, reset=reset, **rules), device)
+    X = as_tensor(X)
+    check_columns(estimator, X, reset=reset)
+    check_values(X, **rules)
+    return to_device(X, device)
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record the width and column names of `X` if `reset`, or else compare them."""
+    try:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def check_count(name: str, value: Any, most: int | None = None) -> int:

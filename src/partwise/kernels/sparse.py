@@ -62,7 +62,7 @@ def multiply_fitted(
     cells: Array,
     out: Array,
 ) -> None:
-    """With P = `own @ other.T`, set `cells` to X / (P + `floor`), or X * P if `floor` is 0; `out = cells @ other`."""
+    """`out = cells @ other`, where `cells` become X / (`own @ other.T` + `floor`); with no floor, the product."""
     for row in range(len(out)):
         start, stop = indptr[row], indptr[row + 1]
         for cell in range(start, stop):

@@ -51,7 +51,7 @@ class _Window:
 
     def __init__(self, context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> None:
         array = context.make_array(kind)(context, builder, matrix)
-        self.builder, self.size = builder, kind.dtype.bitwidth // 8
+        self.builder, self.kind, self.size = builder, kind, kind.dtype.bitwidth // 8
         height, width = cgutils.unpack_tuple(builder, array.shape)
         self.start = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
         self.room = builder.select(
@@ -59,6 +59,8 @@ class _Window:
         )
 
     def pointer(self, vector: Vector) -> Any:
+        if vector.dtype != self.kind.dtype or self.kind.layout != "C":
+            raise TypeError(f"{vector} needs a C-contiguous matrix of its own dtype, not {self.kind}")
         return self.builder.bitcast(self.start, vector.llvm.as_pointer())
 
     def _clipped(self, vector: Vector) -> tuple[Any, Any, Any]:
@@ -173,7 +175,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def transpose_square(_: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
-    """Copy the register-wide square at `source[row, column]`, turned, to `target[column, row]`. Clips both."""
+    """Turn the register-wide square at `source[row, column]` into `target[column, row]`. Clips both."""
     vector = Vector(source.dtype, 1)
     count, half = vector.count, vector.count // 2
     zips = [[start + lane // 2 + lane % 2 * count for lane in range(count)] for start in (0, half)]

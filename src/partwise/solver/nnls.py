@@ -6,6 +6,7 @@ from scipy import sparse
 from partwise.data.checks import as_matrix, check_values
 from partwise.data.local import as_data, squared_row_norms
 from partwise.kernels.active_set import solve_rows
+from partwise.runtime.devices import is_tensor, like, to_host
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import parallel_map, row_blocks, using_threads
 from partwise.runtime.types import Array, Matrix
@@ -16,6 +17,8 @@ _SWEEPS = 30  # enough to find nearly all of the zeros, each of which would cost
 
 def solve_nonnegative(gram: Array, targets: Array, start: Array | None = None) -> Array:
     """The minimum of `w'Gw/2 - b'w` over `w >= 0` for each row b of `targets`, in their dtype."""
+    if is_tensor(targets):  # the exact method branches row by row, which suits no GPU
+        return like(solve_nonnegative(to_host(gram), to_host(targets), to_host(start)), targets)
     rank = len(gram)
     lengths = np.sqrt(np.diagonal(gram), dtype=np.float64)
     inverse = np.divide(1, lengths, out=np.zeros(rank), where=lengths > 0)

@@ -1,7 +1,8 @@
-"""The problem behind nearly every update: minimise `w'Gw/2 - b'w` over `w >= 0` for each row b of `targets`."""
+"""The problem behind nearly every update: minimise `w'Gw/2 - b'w` over `w >= 0` for many rows b."""
 
 import numpy as np
 
+from partwise.kernels import tensors
 from partwise.kernels.memory import aligned, frozen, lanes
 from partwise.kernels.sweep import sweep_rows
 from partwise.runtime.threads import parallel_map, row_blocks
@@ -13,6 +14,9 @@ def sweep(gram: Array, targets: Array, codes: Array, sweeps: int, diagonal: Arra
 
     With a `diagonal` (rows,), row i has `gram + diagonal[i] * I`.
     """
+    if not isinstance(codes, np.ndarray):
+        tensors.sweep_rows(gram, targets, codes, diagonal, sweeps)
+        return
     dtype, rank = codes.dtype, codes.shape[1]
     if not codes.flags.c_contiguous or targets.shape != codes.shape or gram.shape != (rank, rank):
         raise ValueError("the kernel needs contiguous codes, and targets and a Gram matrix that match them")
