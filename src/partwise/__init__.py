@@ -29,7 +29,9 @@ _HOMES = {
     "nnls": "solver.nnls",
     "normalized_mutual_information": "supervision.metrics",
     "read_image": "io.images",
+    "read_labels": "io.labels",
     "read_matrix": "io.matrices",
+    "read_pairs": "io.pairs",
     "save": "io.models",
 }
 __all__ = list(_HOMES)

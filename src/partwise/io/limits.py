@@ -12,14 +12,25 @@ from partwise.runtime.errors import InputError
 MOST_TEXT_BYTES = 2**31
 MOST_VALUES = 4_000_000_000
 LONGEST_EMPTY_SIDE = 20_000_000
+LARGEST_LOADED_BYTES = 2**30
 _BEST_COMPRESSION = 2_000  # values per byte; deflate, the best that these formats use, reaches 1,032
 
 
-def check_size(path: Path, shape: Sequence[int], stored: int | None = None, *, on_disk: bool = False) -> None:
-    """Refuse a matrix by its header alone. `stored` counts the entries of a sparse one."""
+def check_size(
+    path: Path,
+    shape: Sequence[int],
+    stored: int | None = None,
+    *,
+    on_disk: bool = False,
+    compressed: bool = False,
+) -> None:
+    """Refuse a matrix by its header alone.
+
+    `stored` counts the entries of a sparse one. `compressed` is for a format whose length bounds nothing.
+    """
     stored = math.prod(map(int, shape)) if stored is None else stored
     claim = f"{path} claims a matrix of {' x '.join(f'{side:,}' for side in shape)} with {stored:,} values"
-    if min(shape, default=0) < 0 or not 0 <= stored <= _BEST_COMPRESSION * _bytes_in(path):
+    if min(*shape, stored, 0) < 0 or (not compressed and stored > _BEST_COMPRESSION * _bytes_in(path)):
         raise InputError(f"{claim}, more than it can hold: it is damaged or cut short")
     if max(shape, default=0) > max(LONGEST_EMPTY_SIDE, stored):
         raise InputError(
@@ -31,6 +42,11 @@ def check_size(path: Path, shape: Sequence[int], stored: int | None = None, *, o
             f"{claim}; the limit in memory is {MOST_VALUES:,}, so factorize it from .npy, .h5ad or Zarr "
             "with --on-disk"
         )
+
+
+def stays_on_disk(on_disk: bool | None, n_bytes: int) -> bool:
+    """Whether to leave a matrix in its file. Where `on_disk` is None, its size decides."""
+    return n_bytes > LARGEST_LOADED_BYTES if on_disk is None else on_disk
 
 
 def _bytes_in(path: Path) -> int:
@@ -56,4 +72,5 @@ def require(module: str, purpose: str, extra: str = "formats") -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(f'{purpose} needs {module}: pip install "partwise[{extra}]"') from error
+        package = module.partition(".")[0]
+        raise InputError(f'{purpose} needs {package}: pip install "partwise[{extra}]"') from error

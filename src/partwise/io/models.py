@@ -11,7 +11,7 @@ from scipy import sparse
 
 from partwise import __version__
 from partwise.io.limits import reading
-from partwise.io.npz import open_npz
+from partwise.io.npz import npz_shapes
 from partwise.io.outputs import output_file
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
@@ -67,16 +67,16 @@ def load_with_recipe(path: str | Path) -> tuple[Any, Any]:
     """The estimator in a model file, and its `Recipe` or None."""
     path = Path(path)
     with reading(path, "a partwise model (it is cut short, damaged or of another kind)"):
-        arrays = open_npz(path)
-        if "partwise" not in arrays:
+        if "partwise" not in npz_shapes(path):
             raise InputError(f"{path} is an npz file, but not a partwise model; give a model.npz")
-        header = json.loads(arrays["partwise"].tobytes())
-        if header["format"] > FORMAT:
-            raise InputError(
-                f"{path} has format {header['format']}, from the newer partwise {header['written_by']}; "
-                f"this one reads format {FORMAT}: pip install --upgrade partwise"
-            )
-        return _decode(header["model"], arrays), _decode(header["recipe"], arrays)
+        with np.load(path, allow_pickle=False) as arrays:
+            header = json.loads(arrays["partwise"].tobytes())
+            if header["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has format {header['format']}, from the newer partwise {header['written_by']}; "
+                    f"this one reads format {FORMAT}, so install that version or a later one"
+                )
+            return _decode(header["model"], arrays), _decode(header["recipe"], arrays)
 
 
 def _encode(value: Any, arrays: dict[str, Array], place: str) -> Any:
@@ -123,7 +123,7 @@ def _encode(value: Any, arrays: dict[str, Array], place: str) -> Any:
 
 
 def _state(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
+    if not hasattr(value, "get_params"):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return {name: item for name, item in value.__getstate__().items() if name not in _NOT_KEPT}
 

@@ -2,19 +2,17 @@
 
 import math
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 from numpy.lib import format as npy
 
 from partwise.io.limits import check_size
 from partwise.runtime.errors import InputError
-from partwise.runtime.types import Array
 
 
-def open_npz(path: Path) -> Mapping[str, Array]:
-    """The arrays of an archive, each read when it is asked for. Arrays of objects are refused then."""
+def npz_shapes(path: Path) -> dict[str, tuple[int, ...]]:
+    """The shape of each array in an archive, checked against the bytes that are there for it."""
+    shapes = {}
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
@@ -23,4 +21,5 @@ def open_npz(path: Path) -> Mapping[str, Array]:
             check_size(path, shape)
             if not dtype.hasobject and math.prod(shape) * dtype.itemsize > member.file_size:
                 raise InputError(f"{path}: {member.filename} claims the shape {shape}, but is cut short")
-    return np.load(path, allow_pickle=False)
+            shapes[member.filename.removesuffix(".npy")] = shape
+    return shapes

@@ -9,12 +9,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 
+from partwise.io.cells import is_number
 from partwise.io.limits import MOST_TEXT_BYTES, reading, require
 from partwise.io.outputs import unescape_cell
 from partwise.runtime.errors import InputError
@@ -31,8 +33,16 @@ def read_text(path: Path, encoding: str = "cp1252") -> str:
     with reading(path, "text"):
         content = _read_bytes(path)
         known = ["utf_8", "utf_16", "utf_32", codecs.lookup(encoding).name]
-    match = charset_normalizer.from_bytes(content, cp_isolation=known, threshold=1).best()
-    if match is None or "\0" in (text := str(match)):
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=known, threshold=1, preemptive_behaviour=False
+    ).best()
+    text = "" if match is None else str(match)
+    if (end := text.find("\0")) >= 0:
+        line = text.count("\n", 0, end) + 1
+        raise InputError(
+            f"{path}, line {line}: text cannot hold a NUL; remove it, or check the file's extension"
+        )
+    if match is None:
         raise InputError(
             f"{path} is not text in Unicode or {encoding}; check its extension, or give --encoding"
         )
@@ -94,6 +104,23 @@ class Sheet:
             if size > _HEAD_CHARACTERS and count > 10:
                 return
 
+    @property
+    def is_divided(self) -> bool:
+        """Whether the delimiter cuts the rows into columns."""
+        return _evenness(self) > 0
+
+    def text_from(self, line: int) -> str:
+        """The text from the start of `line` on."""
+        return self.text[sum(map(len, islice(self._lines(), line - 1))) :]
+
+    @cached_property
+    def readable_head(self) -> list[Row]:
+        """`head` as far as any bad quote, which is reported when the rows are read."""
+        rows: list[Row] = []
+        with suppress(InputError):
+            rows.extend(self.head())
+        return rows
+
     def error(self, line: int, message: str) -> InputError:
         """An error that points at `line`."""
         return InputError(f"{self.path}, line {line}: {message}")
@@ -111,27 +138,30 @@ def read_sheet(path: Path, encoding: str = "cp1252", name: str | None = None) ->
     if path.suffix.lower() in SPREADSHEETS:
         return _read_workbook(path, name)
     text = read_text(path, encoding)
-    delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(Sheet(path, text, candidate)))
-    if not _evenness(Sheet(path, text, delimiter)):
-        delimiter = "\t"  # a single column
-    elif delimiter == " ":
-        text = re.sub(r"(?m) +$", "", text.replace("\t", " "))
-    return Sheet(path, text, delimiter)
+    start = text[: 5 * _HEAD_CHARACTERS]
+    candidates = [Sheet(path, text, mark) for mark in _DELIMITERS if mark in start or mark == "\t"]
+    sheet = max(candidates, key=_evenness)  # a single column goes to the tab
+    if sheet.delimiter == " " and (" \n" in text or "\t" in text or text.endswith(" ")):
+        return Sheet(path, re.sub(r"(?<! ) ++(?=\n|\Z)", "", text.replace("\t", " ")), " ")
+    return sheet
 
 
 def common_width(rows: list[Row]) -> int:
-    """The usual number of cells. The later rows settle a tie, since titles and headers come first."""
-    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    """The usual number of cells. Titles are narrow, so lone cells do not vote and the widest wins a tie."""
+    votes = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(votes, key=lambda width: (votes[width], width), default=1)
 
 
 def _evenness(sheet: Sheet) -> float:
     """The share of the first rows that this delimiter cuts into the usual number of cells."""
-    rows: list[Row] = []
-    with suppress(InputError):  # judged by the rows before a bad quote, which is reported later
-        rows.extend(sheet.head())
-    if not rows or (width := common_width(rows)) == 1:
+    rows = sheet.readable_head
+    if (width := common_width(rows)) == 1:
         return 0
-    return sum(len(row.cells) == width for row in rows) / len(rows)
+    even = [row for row in rows if len(row.cells) == width]
+    if sheet.delimiter == " " and not any(map(is_number, even[-1].cells)) and len(even) < len(rows):
+        return 0  # sentences
+    share = (len(even) + (len(rows[0].cells) == width - 1 > 1)) / len(rows)  # R's header is one short
+    return share if share > 0.3 or even[-1] is rows[-1] is not even[0] else 0
 
 
 def _read_workbook(path: Path, name: str | None) -> Sheet:

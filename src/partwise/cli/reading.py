@@ -1,0 +1,34 @@
+"""The options of every command that reads a matrix."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from partwise.cli.common import Common, Count
+from partwise.io.options import Options
+
+if TYPE_CHECKING:
+    from partwise.io.dataset import Dataset, Recipe
+
+
+@Parameter(name="*", group="Reading the data")
+@dataclass(frozen=True, kw_only=True)
+class Reading(Options):
+    __doc__ = Options.__doc__
+
+    transpose: Annotated[bool | None, Parameter(negative="--no-transpose")] = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    image_size: Count = Options.image_size
+
+    def read(
+        self, path: Path, common: Common, *, recipe: "Recipe | None" = None, on_disk: bool | None = False
+    ) -> "Dataset":
+        """Read the data, and print what was read."""
+        from partwise.io.matrices import read_matrix
+
+        with common.progress(f"Reading {path.name}"):
+            dataset = read_matrix(path, recipe=recipe, on_disk=on_disk, **asdict(self))
+        common.say(*dataset.describe())
+        return dataset

@@ -1,0 +1,232 @@
+"""Which columns of a table are ids, labels, documents and features."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from partwise.io.cells import decimal_mark, is_measure, is_missing, is_number, parse_number
+from partwise.io.dataset import Dataset, Request, as_names, listed
+from partwise.io.documents import from_texts
+from partwise.io.keywords import names_ids, names_labels
+from partwise.runtime.errors import InputError
+from partwise.runtime.types import Array
+
+_SAMPLE = 200
+_PROSE_WORDS = 8
+_NARROW = 50  # in a wider table, "class" in the middle is a word or a gene, and not a column of labels
+
+
+@dataclass
+class Roles:
+    """The columns that have a part other than being a feature, by their positions."""
+
+    ids: int | None = None
+    labels: int | None = None
+    texts: int | None = None
+    dropped: set[int] = field(default_factory=set)
+    kept: set[int] = field(default_factory=set)
+    suspected: set[int] = field(default_factory=set)
+    """Named like ids or labels."""
+
+    @property
+    def taken(self) -> set[int]:
+        single = {column for column in (self.ids, self.labels, self.texts) if column is not None}
+        return single | self.dropped | self.suspected
+
+
+def find_columns(request: Request, names: list[str] | None, width: int, wanted: Iterable[str]) -> list[int]:
+    """The positions of the columns that options name. A saved model's options may name absent ones."""
+    positions: dict[str, int] = {}
+    if wanted := list(wanted):
+        positions = {str(column + 1): column for column in range(width)}
+        positions |= {name.casefold(): column for column, name in enumerate(names or [])}
+        positions |= {name: column for column, name in enumerate(names or [])}
+    found = [positions.get(name, positions.get(name.strip().casefold())) for name in wanted]
+    if None in found and request.recipe is None:
+        name = wanted[found.index(None)]
+        near = get_close_matches(name, names or [], 3, 0.5) or names
+        known = f"it has {listed(near, 8)}" if near else f"its columns are numbered 1 to {width}"
+        raise InputError(f'{request.path} has no column "{name}"; {known}')
+    return [column for column in found if column is not None]
+
+
+def roles_by_name(request: Request, names: list[str] | None, width: int, first_row: list[str]) -> Roles:
+    """The roles that options and column names settle."""
+
+    def find(name: str | None) -> int | None:
+        return next(iter(find_columns(request, names, width, [] if name is None else [name])), None)
+
+    roles = Roles(find(request.id_column), find(request.label_column), find(request.text_column))
+    roles.dropped = set(find_columns(request, names, width, request.drop))
+    roles.kept = set(find_columns(request, names, width, request.keep))
+    ends = range(width) if width <= _NARROW else [0, 1, 2, width - 3, width - 2, width - 1]
+    for column in ends:
+        if names is None or column in roles.taken | roles.kept:
+            continue
+        name, fraction = names[column], bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]0*", first_row[column]))
+        if names_ids(name, first=column == 0) and (not fraction or name.casefold() in ("", "id")):
+            roles.suspected.add(column)
+            if roles.ids is None or (name.casefold() == "id" and request.id_column is None):
+                roles.ids = column
+        elif names_labels(name) or (name == "y" and not fraction and "x" not in map(str.lower, names)):
+            roles.suspected.add(column)
+            roles.labels = column if roles.labels is None else roles.labels
+    return roles
+
+
+@dataclass
+class Table:
+    """A table's cells, with columns numbered from 0, on their way to a `Dataset`."""
+
+    request: Request
+    frame: pd.DataFrame
+    names: list[str] | None
+    roles: Roles
+    place: Callable[[int], str]
+    """Where a row stands in its file, for messages."""
+    decimal: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def to_dataset(self) -> Dataset:
+        """Give every column a role, and say which are left out."""
+        taken = self.roles.taken
+        numeric = {column: dtype.kind in "biuf" for column, dtype in enumerate(self.frame.dtypes)}
+        free = [column for column in numeric if column not in taken]
+        worded = [column for column in free if not numeric[column] and self._is_worded(column)]
+        features = [column for column in sorted(set(free) - set(worded)) if not self._is_void(column)]
+        self._find_texts(worded, features)
+        self._find_ids(worded, features)
+        features = [] if self.roles.texts is not None else [c for c in features if c != self.roles.ids]
+        dataset = self._numbers(features) if self.roles.texts is None else self._documents(self.roles.texts)
+        dataset.row_names, dataset.labels = self._text(self.roles.ids), self._labels()
+        dataset.notes = self.notes + self._account(features) + dataset.notes
+        return dataset
+
+    def _title(self, column: int) -> str:
+        return (self.names and self.names[column]) or f"column {column + 1}"
+
+    def _text(self, column: int | None) -> list[str] | None:
+        return None if column is None else as_names(self.frame[column].tolist())
+
+    def _labels(self) -> list[str] | None:
+        labels = self._text(self.roles.labels)
+        return labels and ["" if label in ("NA", "NaN", "nan", "?") else label for label in labels]
+
+    def _sample(self, column: int) -> list[str]:
+        cells = self.frame[column].dropna()
+        return [cell for cell in as_names(cells.iloc[:: 1 + len(cells) // _SAMPLE]) if not is_missing(cell)]
+
+    def _is_worded(self, column: int) -> bool:
+        cells = self._sample(column)
+        if column == 0 and any(re.fullmatch(r"0\d+", cell) for cell in cells):
+            return column not in self.roles.kept
+        numbers = sum(is_number(cell) or is_measure(cell) for cell in cells)
+        return numbers < len(cells) * (0.5 if column == 0 else 0.25) and column not in self.roles.kept
+
+    def _is_void(self, column: int) -> bool:
+        """Whether a column is only the trace of a stray separator."""
+        unnamed = not self.names[column] if self.names else column == self.frame.shape[1] - 1
+        return unnamed and not self._sample(column)
+
+    def _find_texts(self, worded: list[int], features: list[int]) -> None:
+        if self.roles.texts is not None or len(features) > 3 or not worded:
+            return
+        lengths = {c: np.mean([len(cell.split()) for cell in self._sample(c)]) for c in worded}
+        longest = max(worded, key=lambda column: lengths[column])
+        title = self._title(longest)
+        if lengths[longest] >= 2 and (not features or title.casefold() == "text"):
+            self.roles.texts = longest
+        elif lengths[longest] >= _PROSE_WORDS:
+            raise InputError(
+                f'{self.request.path} has both documents and numbers; give --text-column "{title}" to use '
+                f'the documents, or --drop "{title}" to use the numbers'
+            )
+
+    def _find_ids(self, worded: list[int], features: list[int]) -> None:
+        if self.roles.ids is not None:
+            return
+        for column in worded:
+            distinct = self.frame[column].nunique() / len(self.frame)
+            enough = 1 if column else 0 if self.request.transpose else 0.9
+            if column != self.roles.texts and distinct >= enough:
+                self.roles.ids = column
+                return
+        if features[:2] == [0, 1] and 0 not in self.roles.kept and self._counts_rows():
+            self.roles.ids = 0
+
+    def _counts_rows(self) -> bool:
+        """Whether the first column goes 1, 2, 3 and so on, in a table that is not just such ramps."""
+        if len(self.frame) < 6 or self.frame[0].dtype.kind != "i" or (np.diff(self.frame[0]) != 1).any():
+            return False
+        return not np.allclose(np.diff(self._parsed(1)[:_SAMPLE], 2), 0)
+
+    def _documents(self, column: int) -> Dataset:
+        return from_texts(self.request, as_names(self.frame[column].tolist()))
+
+    def _numbers(self, features: list[int]) -> Dataset:
+        if not features:
+            raise InputError(
+                f"{self.request.path} has no column of numbers among "
+                f"{listed([self._title(column) for column in self.frame])}; give --text-column for "
+                "documents, or --keep for a column that looks like ids or labels"
+            )
+        dtypes = self.frame.dtypes.tolist()
+        for column in features:
+            if dtypes[column].kind not in "biuf" or not isinstance(dtypes[column], np.dtype):
+                self.frame[column] = self._parsed(column)
+        dtype = np.float32 if all(dtypes[column] == np.float32 for column in features) else np.float64
+        chosen = self.frame if len(features) == len(dtypes) else self.frame.take(features, axis=1)
+        values = np.require(chosen.to_numpy(dtype), requirements="W")
+        return Dataset(values=values, column_names=self.names and [self.names[column] for column in features])
+
+    def _parsed(self, column: int) -> Array:
+        cells = self.frame[column]
+        if cells.dtype.kind in "biuf":
+            return cells.to_numpy(float, na_value=np.nan)
+        codes, distinct = pd.factorize(cells)
+        typed = [cell for cell in distinct if isinstance(cell, str)]
+        decimal = self.decimal or self._decimal(column, typed)
+        numbers = [
+            parse_number(cell, decimal) if isinstance(cell, str) else _float(cell) for cell in distinct
+        ]
+        if None in numbers:
+            bad = numbers.index(None)
+            raise InputError(
+                f'{self.place(int((codes == bad).argmax()))}: {listed([distinct[bad]])} in "{self._title(column)}" '
+                "is not a number; correct it, empty it to mark it as missing, or give that column to --drop "
+                "or --id-column"
+            )
+        return np.array([*numbers, np.nan])[codes]
+
+    def _decimal(self, column: int, cells: list[str]) -> str:
+        mark, doubtful = decimal_mark(cells)
+        if mark is None and doubtful is not None and "," in doubtful:
+            raise ambiguous_number(self.place(int((self.frame[column] == doubtful).argmax())), doubtful)
+        return mark or "."
+
+    def _account(self, features: list[int]) -> list[str]:
+        roles = {"ids": self.roles.ids, "labels": self.roles.labels, "documents": self.roles.texts}
+        notes = [f'{role}: "{self._title(column)}"' for role, column in roles.items() if column is not None]
+        unused = sorted(set(self.frame.columns) - set(features) - set(roles.values()))
+        if titles := [self._title(column) for column in unused if not self._is_void(column)]:
+            notes.append(f"columns left out: {listed(titles, 12)}")
+        return notes
+
+
+def ambiguous_number(place: str, cell: str) -> InputError:
+    """The error for a number such as 1,234."""
+    return InputError(
+        f'{place}: "{cell}" could be a fraction or a number of thousands; give --decimal "," or --decimal "."'
+    )
+
+
+def _float(cell: Any) -> float | None:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return None

@@ -1,0 +1,176 @@
+"""Where a table starts: its titles, its header and its first row of data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from partwise.io.cells import any_number, is_missing, is_number
+from partwise.io.dataset import listed
+from partwise.io.keywords import names_ids, names_labels
+from partwise.io.text import Row, Sheet, common_width
+from partwise.runtime.errors import InputError
+
+_JUDGED_COLUMNS = 300
+
+
+@dataclass
+class Layout:
+    """The shape of a delimited table."""
+
+    names: list[str] | None
+    body: list[Row]
+    """The first rows of data."""
+    width: int
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(sheet: Sheet, header: bool | None) -> Layout:
+    """Tell titles, the header and data apart. `header` says whether there is one, if the user knows."""
+    rows = list(sheet.head())
+    if not rows:
+        raise InputError(f"{sheet.path} is empty")
+    width = common_width(rows) if sheet.is_divided else 1
+    columns = _numeric_columns(rows, width)
+    if _states_shape(sheet, rows, width):
+        return Layout(None, rows[1:], width, [f"line {rows[0].line} gives the table's size"])
+    start = None if header is False else _worded_header(rows, width, columns)
+    if start is None:
+        start = next((i for i, row in enumerate(rows) if not _is_title(row, width, columns)), 0)
+        if header is None:
+            header = not columns or _is_numeric_header(sheet, rows[start:], width, columns)
+        end = start + header
+    else:
+        end = start + 1
+        while len(columns) > 1 and end < len(rows) - 1 and _is_subheading(rows[end], width, columns):
+            end += 1
+    if end == len(rows):
+        raise InputError(f"{sheet.path} has a header, but no rows of data")
+    names = _names(sheet, rows[start], rows[end:], width) if end > start else None
+    skipped = [f"{row.line} ({listed(_filled(row)[:1])})" for row in rows[:start] + rows[start + 1 : end]]
+    notes = [f"left out above the data: line {', '.join(skipped[:3])}{', ...' * (len(skipped) > 3)}"]
+    return Layout(names, rows[end:], width, notes if skipped else [])
+
+
+def _numeric_columns(rows: list[Row], width: int) -> list[int]:
+    """The columns in which the later rows hold numbers, counted from the right as R's header has them."""
+    full = [row.cells for row in rows if len(row.cells) == width]
+    later = full[len(full) // 2 :][-20:]
+
+    def lead(column: int) -> float:
+        return sum(1 if is_number(row[column]) else -0.9 * (not is_missing(row[column])) for row in later)
+
+    return [column - width for column in range(min(width, _JUDGED_COLUMNS)) if lead(column) > 0]
+
+
+def _cells(row: Row, width: int, columns: list[int]) -> list[str]:
+    """What a row that could be data or a header has in `columns`."""
+    cells = row.cells[1:] if row.cells[0] == "#" and len(row.cells) > width else row.cells
+    if len(cells) == width + 1 and not cells[-1]:
+        cells = cells[:-1]
+    return [cells[column] for column in columns if -column <= len(cells)] if len(cells) >= width - 1 else []
+
+
+def _words(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if any_number(cell) is None]
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row.cells if cell]
+
+
+def _worded_header(rows: list[Row], width: int, columns: list[int]) -> int | None:
+    """The row above the data that has most words over the numeric columns."""
+    scores = []
+    for row in rows:
+        cells = _cells(row, width, columns)
+        if len(_filled(row)) >= width - 1 > 1 and sum(map(is_number, cells)) > len(columns) / 2:
+            break
+        scores.append((len(_words(cells)) > len(columns) / 2) * (len(row.cells) <= width + 1))
+        scores[-1] *= len(set(_filled(row))) - 2 * (len(_filled(row)) > width)
+    # A lone cell is a title unless the table has one column.
+    return int(np.argmax(scores)) if max(scores, default=0) >= min(width, 2) else None
+
+
+def _is_subheading(row: Row, width: int, columns: list[int]) -> bool:
+    cells = _cells(row, width, columns)
+    return len(_words(cells)) > len(columns) / 2 and not any(map(is_number, cells))
+
+
+def _is_title(row: Row, width: int, columns: list[int]) -> bool:
+    if row.cells[0].startswith(("#", "%")) and len(row.cells) != width:
+        return True
+    if not columns:
+        return len(_filled(row)) < max(min(width, 2), width / 2)
+    if len(row.cells) == width:
+        return bool(_words(row.cells[:1])) and not any(row.cells[1:]) and width > 1
+    return len(_words(row.cells)) >= len(_filled(row)) / 2
+
+
+def _states_shape(sheet: Sheet, rows: list[Row], width: int) -> bool:
+    """Whether the first line gives the numbers of rows and columns, and perhaps of clusters."""
+    first = rows[0].cells
+    if len(first) not in (2, 3) or not all(map(str.isdecimal, first)) or first[1] != str(width):
+        return False
+    differs = len(first) != width or any("." in cell for row in rows for cell in row.cells)
+    return differs and first[0] == str(sum(1 for _ in sheet.rows()) - 1)
+
+
+def _is_numeric_header(sheet: Sheet, rows: list[Row], width: int, columns: list[int]) -> bool:
+    """Whether a first row with numbers over the numeric columns holds names, such as wavelengths or years."""
+    first, others = rows[0], [row for row in rows[1:20] if len(row.cells) == width]
+    if not others:
+        return False
+    named = [row.cells[0] for row in others]
+    has_ids = (
+        all(named)
+        and len(set(named)) == len(named)
+        and not any("." in name for name in filter(is_number, named))
+    )
+    if len(first.cells) != width:
+        return len(first.cells) == width - 1 and len(_words(named)) == len(named)
+    if any(cell and (names_ids(cell) or names_labels(cell)) for cell in (first.cells[0], first.cells[-1])):
+        return True
+    if first.cells[0] and names_ids(first.cells[0], first=True):
+        return True
+    numbers = np.array([[any_number(row.cells[j]) for j in columns] for row in [first, *others]], float)
+    numbers = numbers[:, ~np.isnan(numbers[0])]
+    counts = np.array_equal(numbers[0], np.arange(numbers.shape[1]))
+    if not first.cells[0] and has_ids and (counts or _words(named) or _may_be_names(numbers)):
+        return True
+    if counts and numbers.shape[1] > 2 and (numbers[1:] % 1 > 0).any(axis=0).all():
+        return True  # pandas numbers the columns that have no names
+    if _words(_cells(first, width, columns)) or _may_be_names(numbers):
+        raise sheet.error(
+            first.line,
+            f"{listed(_words(first.cells) + first.cells[1:])} could be column names or the first row of "
+            "data; give --header or --no-header",
+        )
+    return False
+
+
+def _may_be_names(numbers: np.ndarray) -> bool:
+    """Whether the first row is ordered in a way that the others are not, and that chance hardly gives."""
+    steps, width = np.diff(numbers), numbers.shape[1]
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    if width < 3 or not ordered[0]:
+        return False
+    apart = len(numbers) > 3 and numbers[0].min() > 2 * np.nanmax(np.abs(numbers[1:]), initial=0)
+    even = width >= 5 and np.allclose(steps[0], steps[0, 0])
+    return bool(apart or ((even or width >= 10) and not ordered[1:].any()))
+
+
+def _names(sheet: Sheet, header: Row, body: list[Row], width: int) -> list[str]:
+    names = list(header.cells)
+    if names[0] == "#" and len(names) > width:  # NumPy writes its header as a comment
+        del names[0]
+    names[0] = names[0].removeprefix("# ")
+    while len(names) > width and not names[-1]:
+        names.pop()
+    if len(names) == width - 1:  # every row ends in a separator, or R left out the name of the ids
+        names = ["", *names] if any(row.cells[-1] for row in body) else [*names, ""]
+    if len(names) != width:
+        raise sheet.error(
+            header.line, f"the header has {len(names)} names, but line {body[0].line} has {width} cells"
+        )
+    return names

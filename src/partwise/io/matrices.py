@@ -1,0 +1,181 @@
+"""`read_matrix`: from whatever file a user has to one matrix with samples in rows."""
+
+import gzip
+import re
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from partwise.io.dataset import Dataset, Recipe, Request, counted, listed, repeated
+from partwise.io.keywords import names_labels
+from partwise.io.limits import reading
+from partwise.io.matching import match_columns
+from partwise.io.options import Options
+from partwise.runtime.errors import InputError
+from partwise.runtime.types import Matrix
+
+# Readers are imported when they are needed: pandas alone takes longer than reading most files.
+_READERS = {
+    "arrays.read_matlab": (".mat",),
+    "arrays.read_npy": (".npy",),
+    "arrays.read_npz": (".npz",),
+    "arrays.read_svmlight": (".svm", ".svmlight", ".libsvm"),
+    "hdf5.read_hdf5": (".h5", ".hdf5", ".h5ad"),
+    "market.read_market": (".mtx",),
+    "tables.read_gct": (".gct",),
+    "tables.read_parquet": (".parquet", ".pq"),
+    "tables.read_table": (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+}
+_SVMLIGHT = re.compile(rb"(?m)^[+-]?[\d.]+([ \t]+qid:\d+)?[ \t]+\d+:[-+\d.e]+([ \t]+\d+:|\s*$)")
+_OF_ANY_FILE = {"id_column", "label_column", "text_column", "drop", "keep", "image_features", "image_size"}
+_OF_ONE_FORMAT = {"transpose", "key", "header"}
+
+
+def read_matrix(
+    path: str | Path, *, recipe: Recipe | None = None, on_disk: bool | None = False, **options: Any
+) -> Dataset:
+    """Read a matrix, with samples in rows, from a file or folder of any usual kind.
+
+    It reads CSV and other delimited text (gzipped too), Excel, Parquet, npy, npz, Matrix Market, 10x folders
+    and .h5, .h5ad, Zarr, GCT, MATLAB and svmlight. A text column or a folder of text files becomes tf-idf,
+    and a folder of images becomes pixels or features. Columns of ids and labels never become features.
+
+    Parameters
+    ----------
+    path : str or Path
+    recipe : Recipe, optional
+        The `recipe` of earlier data. The result then has the same columns, vocabulary or image size.
+    on_disk : bool or None, default=False
+        Leave an .npy, .h5, .h5ad or Zarr matrix in its file, for `NMF` to read block by block. None does so
+        above 1 GiB.
+    **options
+        `transpose`, `key`, `header`, `id_column`, `label_column`, `text_column`, `drop`, `keep`, `decimal`,
+        `encoding`, `image_features` and `image_size`, as on the command line.
+
+    Returns
+    -------
+    Dataset
+        With `values`, `row_names`, `column_names` and `labels`. Printing it says what was read and left out.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from partwise import read_matrix
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sales.csv")
+    ...     _ = path.write_text("Sales in May\\n\\nid;tea;rice\\n007;1,5;2\\nNA;0;4,25\\n")
+    ...     data = read_matrix(path)
+    >>> data.values.tolist(), data.row_names, data.column_names
+    ([[1.5, 2.0], [0.0, 4.25]], ['007', 'NA'], ['tea', 'rice'])
+    """
+    path = Path(path)
+    settings = _settings(options, recipe, _suffix(path))
+    request = Request(path=path, on_disk=on_disk, recipe=recipe, **settings)
+    dataset = _reader(path)(request)
+    dataset.path, dataset.values = path, _checked(dataset, path)
+    if on_disk and dataset.in_memory:
+        raise InputError(f"{path} cannot stay on disk; that takes an .npy, .h5, .h5ad or Zarr matrix")
+    dataset = _oriented(dataset, request)
+    if recipe is not None:
+        dataset = match_columns(dataset, recipe)
+    dataset.notes += _remarks(dataset)
+    dataset.recipe = recipe or replace(
+        dataset.recipe,
+        n_columns=int(dataset.values.shape[1]),
+        column_names=dataset.column_names,
+        suffix=_suffix(path),
+        options=settings,
+    )
+    return dataset
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _settings(options: dict[str, Any], recipe: Recipe | None, suffix: str) -> dict[str, Any]:
+    """The options that differ from their defaults, on top of those that the recipe hands down."""
+    defaults, given = asdict(Options()), asdict(Options(**options))
+    for name in ("drop", "keep"):
+        given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+    settings = {name: value for name, value in given.items() if value != defaults[name]}
+    if recipe is None:
+        return settings
+    handed_down = _OF_ANY_FILE | _OF_ONE_FORMAT if suffix == recipe.suffix else _OF_ANY_FILE
+    settings = {name: value for name, value in recipe.options.items() if name in handed_down} | settings
+    if recipe.idf is None:
+        settings["keep"] = (*settings.get("keep", ()), *(recipe.column_names or ()))
+    return settings
+
+
+def _reader(path: Path) -> Callable[[Request], Dataset]:
+    with reading(path, "data"):
+        known = [name for name, suffixes in _READERS.items() if _suffix(path) in suffixes]
+        name = "folders.read_folder" if path.is_dir() else known[0] if known else _text_reader(path)
+    module, function = name.split(".")
+    return getattr(import_module(f"partwise.io.{module}"), function)
+
+
+def _text_reader(path: Path) -> str:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith(b"%%MatrixMarket"):
+        return "market.read_market"
+    return "arrays.read_svmlight" if _SVMLIGHT.search(start) else "tables.read_table"
+
+
+def _checked(dataset: Dataset, path: Path) -> Matrix:
+    """The values as a float array or a CSR array whose indices can be trusted."""
+    values = dataset.values
+    if len(values.shape) != 2 or 0 in values.shape:
+        raise InputError(
+            f"{path} holds an array of shape {tuple(values.shape)}; give a matrix with one sample in each row"
+        )
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{path} holds values of type {values.dtype}, and not real numbers")
+    for names, length in zip((dataset.row_names, dataset.column_names), values.shape, strict=True):
+        if names is not None and len(names) != length:
+            raise InputError(f"{path} is damaged: it has {len(names):,} names for a side of {length:,}")
+    if not dataset.in_memory:
+        return values
+    dtype = np.float32 if values.dtype.kind == "f" and values.dtype.itemsize <= 4 else np.float64
+    if not sparse.issparse(values):
+        return values.astype(dtype, copy=False)
+    with reading(path, "a sparse matrix"):
+        if hasattr(values, "check_format"):
+            values.check_format(full_check=True)
+        return sparse.csr_array(values, dtype=dtype)
+
+
+def _oriented(dataset: Dataset, request: Request) -> Dataset:
+    """Samples in rows, and without the features that are to be left out."""
+    turn = dataset.samples_in_columns if request.transpose is None else request.transpose
+    if turn and (dataset.texts or dataset.images):
+        raise InputError(f"each document or image of {request.path} is a row; leave out --transpose")
+    if turn:
+        dataset = dataset.transposed()
+        dataset.notes.append("turned: each column of the file is a sample")
+    if not (turn or request.drop) or dataset.column_names is None:
+        return dataset
+    names = dataset.column_names
+    ends = {name for name in (names[0], names[-1]) if turn and names_labels(name)} - set(request.keep)
+    if unwanted := (ends | set(request.drop)) & set(names):
+        dataset = dataset.select_columns([j for j, name in enumerate(names) if name not in unwanted])
+        dataset.notes.append(f"columns left out: {listed(sorted(unwanted), 12)}")
+    return dataset
+
+
+def _remarks(dataset: Dataset) -> list[str]:
+    remarks = []
+    if dataset.row_names and (repeats := repeated(dataset.row_names)):
+        remarks.append(f"ids that repeat: {listed(repeats)}")
+    if dataset.in_memory:
+        cells = dataset.values.data if sparse.issparse(dataset.values) else dataset.values
+        if np.isnan(cells.min(initial=0)):
+            remarks.append(f"missing: {counted(np.count_nonzero(np.isnan(cells)), 'cell')}")
+    return remarks
