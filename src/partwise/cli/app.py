@@ -1,5 +1,7 @@
 """The `partwise` program: its commands, and how it ends."""
 
+import io
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -32,6 +34,8 @@ app.command(scene)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status: 0, 2 for bad input, or 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names may not fit the terminal's code page
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")

@@ -23,11 +23,19 @@ class Reading(Options):
     image_size: Count = Options.image_size
 
     def read(
-        self, path: Path, common: Common, *, recipe: "Recipe | None" = None, on_disk: bool | None = False
+        self,
+        path: Path,
+        common: Common,
+        *,
+        recipe: "Recipe | None" = None,
+        on_disk: bool | None = False,
+        lazily: bool = False,
     ) -> "Dataset":
-        """Read the data, and print what was read."""
+        """Read the data, and print what was read. `lazily` leaves it on disk wherever the format allows."""
         from partwise.io.matrices import read_matrix
 
+        if lazily and on_disk is not True:
+            on_disk = path.suffix.lower() in (".npy", ".h5ad", ".zarr")
         with common.progress(f"Reading {path.name}"):
             dataset = read_matrix(path, recipe=recipe, on_disk=on_disk, **asdict(self))
         common.say(*dataset.describe())

@@ -36,9 +36,8 @@ def from_anndata(request: Request, store: Any) -> Dataset:
     if request.label_column is not None and request.recipe is None:
         table = _read(request, store["obs"])
         if request.label_column not in table:
-            raise InputError(
-                f'{request.path} has no column "{request.label_column}" in obs; it has {listed(list(table), 12)}'
-            )
+            known = listed(list(table), 12)
+            raise InputError(f'{request.path} has no column "{request.label_column}" in obs; it has {known}')
         dataset.labels = as_names(table[request.label_column].tolist())
         dataset.notes.append(f'labels: "{request.label_column}"')
     return dataset

@@ -1,6 +1,7 @@
 """A dataset as a Dask array whose workers read their own blocks from the file."""
 
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def _row_blocks(values: Matrix, n_workers: int) -> list[slice]:
     wanted = len(disk_blocks(values)) if not hasattr(values, "nnz") else 1 + values.nnz // 2**21
     each = min(-(-wanted // n_workers), _MOST_BLOCKS_PER_WORKER)
     ends = np.linspace(0, n_rows, min(n_rows, each * n_workers) + 1).astype(int).tolist()
-    return [slice(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
+    return [slice(*pair) for pair in pairwise(ends)]
 
 
 def _read_block(path: str, options: tuple[Any, ...], stamp: int, rows: slice) -> Matrix:
@@ -53,5 +54,5 @@ def _read_block(path: str, options: tuple[Any, ...], stamp: int, rows: slice) ->
 
 @lru_cache(maxsize=1)
 def _opened(path: str, options: tuple[Any, ...], stamp: int) -> Matrix:
-    """A worker opens the file once for all its blocks, and again when the `stamp` of its last change moves."""
+    """A worker opens the file once for all its blocks, and again when its time `stamp` changes."""
     return read_matrix(Path(path), on_disk=True, **dict(options)).values

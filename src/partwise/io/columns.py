@@ -197,9 +197,9 @@ class Table:
         if None in numbers:
             bad = numbers.index(None)
             raise InputError(
-                f'{self.place(int((codes == bad).argmax()))}: {listed([distinct[bad]])} in "{self._title(column)}" '
-                "is not a number; correct it, empty it to mark it as missing, or give that column to --drop "
-                "or --id-column"
+                f"{self.place(int((codes == bad).argmax()))}: {listed([distinct[bad]])} in "
+                f'"{self._title(column)}" is not a number; correct it, empty it to mark it as missing, or '
+                "give that column to --drop or --id-column"
             )
         return np.array([*numbers, np.nan])[codes]
 

@@ -83,6 +83,11 @@ class Dataset:
         return self.row_names or [str(row) for row in range(self.values.shape[0])]
 
     @property
+    def name(self) -> str:
+        """The name of the file or folder."""
+        return self.path.resolve().name
+
+    @property
     def feature_ids(self) -> list[str]:
         """The column names, or the column numbers from 0 where there are none."""
         return self.column_names or [str(column) for column in range(self.values.shape[1])]
@@ -179,4 +184,4 @@ def listed(names: Sequence[Any], most: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

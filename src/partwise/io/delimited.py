@@ -9,7 +9,7 @@ from itertools import dropwhile, islice
 import pandas as pd
 
 from partwise.io.cells import MISSING
-from partwise.io.dataset import counted
+from partwise.io.dataset import counted, listed
 from partwise.io.layout import Layout
 from partwise.io.outputs import unescape_cell
 from partwise.io.text import Sheet
@@ -84,6 +84,6 @@ def _check_rows(sheet: Sheet, layout: Layout) -> None:
         if line >= layout.body[0].line and len(cells) != layout.width and "".join(cells).strip():
             raise sheet.error(
                 line,
-                f"this row has {counted(len(cells), 'cell')}, and the others have {layout.width}; mend or "
-                f"remove it, and put quotes round any cell that holds {sheet.delimiter!r}",
+                f"this row ({listed(cells, 2)}) has {counted(len(cells), 'cell')}, and the others have "
+                f"{layout.width}; mend or remove it, and quote any cell that holds {sheet.delimiter!r}",
             )

@@ -1,5 +1,6 @@
 """Documents, from a column or a folder, as tf-idf."""
 
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +32,9 @@ def from_texts(request: Request, texts: list[str]) -> Dataset:
         raise InputError(f"{request.path} holds documents, but the model was not fitted on documents")
     else:
         counter = CountVectorizer(vocabulary=request.recipe.column_names)
+    normal = (unicodedata.normalize("NFKC", text) for text in texts)
     try:
-        counts = sparse.csr_array(counter.fit_transform(texts), dtype=float)
+        counts = sparse.csr_array(counter.fit_transform(normal), dtype=float)
     except ValueError as error:
         raise InputError(f"{request.path}: the documents share no words, apart from stop words") from error
     counts.sort_indices()

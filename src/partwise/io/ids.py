@@ -20,7 +20,7 @@ def find_rows(
     without a header have them.
     """
     rows = {name: row for row, name in enumerate(ids)}
-    if may_be_numbers and all(name.isdecimal() for name in names) and not _has_numbers(ids):
+    if may_be_numbers and are_row_numbers(names, ids):
         ids = [str(row) for row in range(len(ids))]
         rows = {name: row for row, name in enumerate(ids)}
     if unknown := set(names) - rows.keys():
@@ -31,8 +31,9 @@ def find_rows(
     return [rows[name] for name in names]
 
 
-def _has_numbers(ids: Sequence[str]) -> bool:
-    return any(name.isdecimal() for name in ids)
+def are_row_numbers(names: Sequence[str], ids: Sequence[str]) -> bool:
+    """Whether `names` are all numbers where no id is one."""
+    return all(map(str.isdecimal, names)) and not any(map(str.isdecimal, ids))
 
 
 def _plain(name: str) -> str:

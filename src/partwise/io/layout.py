@@ -167,8 +167,15 @@ def _names(sheet: Sheet, header: Row, body: list[Row], width: int) -> list[str]:
     names[0] = names[0].removeprefix("# ")
     while len(names) > width and not names[-1]:
         names.pop()
-    if len(names) == width - 1:  # every row ends in a separator, or R left out the name of the ids
-        names = ["", *names] if any(row.cells[-1] for row in body) else [*names, ""]
+    used = max((j + 1 for row in body for j, cell in enumerate(row.cells[:width]) if cell), default=width)
+    named = max(j + 1 for j, name in enumerate(header.cells) if name) - (header.cells[0] == "#" != names[0])
+    short = len(names) < width or (
+        all(_words(row.cells[:1]) for row in body) and not names_ids(names[0], first=True)
+    )
+    if named == used - 1 and short:  # R leaves out the name of the ids
+        names = ["", *names[:named]]
+    if len(names) >= used:  # every row may end in a separator
+        names += [""] * (width - len(names))
     if len(names) != width:
         raise sheet.error(
             header.line, f"the header has {len(names)} names, but line {body[0].line} has {width} cells"

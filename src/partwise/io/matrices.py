@@ -15,6 +15,7 @@ from partwise.io.dataset import Dataset, Recipe, Request, counted, listed, repea
 from partwise.io.keywords import names_labels
 from partwise.io.limits import reading
 from partwise.io.matching import match_columns
+from partwise.io.models import load_with_recipe
 from partwise.io.options import Options
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Matrix
@@ -37,7 +38,11 @@ _OF_ONE_FORMAT = {"transpose", "key", "header"}
 
 
 def read_matrix(
-    path: str | Path, *, recipe: Recipe | None = None, on_disk: bool | None = False, **options: Any
+    path: str | Path,
+    *,
+    recipe: Recipe | str | Path | None = None,
+    on_disk: bool | None = False,
+    **options: Any,
 ) -> Dataset:
     """Read a matrix, with samples in rows, from a file or folder of any usual kind.
 
@@ -48,8 +53,9 @@ def read_matrix(
     Parameters
     ----------
     path : str or Path
-    recipe : Recipe, optional
-        The `recipe` of earlier data. The result then has the same columns, vocabulary or image size.
+    recipe : Recipe, str or Path, optional
+        The `recipe` of earlier data, or a model file. The result then has the same columns, vocabulary or
+        image size as that data.
     on_disk : bool or None, default=False
         Leave an .npy, .h5, .h5ad or Zarr matrix in its file, for `NMF` to read block by block. None does so
         above 1 GiB.
@@ -74,6 +80,8 @@ def read_matrix(
     ([[1.5, 2.0], [0.0, 4.25]], ['007', 'NA'], ['tea', 'rice'])
     """
     path = Path(path)
+    if isinstance(recipe, str | Path):
+        recipe = load_with_recipe(recipe)[1]
     settings = _settings(options, recipe, _suffix(path))
     request = Request(path=path, on_disk=on_disk, recipe=recipe, **settings)
     dataset = _reader(path)(request)

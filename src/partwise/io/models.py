@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from partwise import __version__
+from partwise.io.dataset import Recipe
 from partwise.io.limits import reading
 from partwise.io.npz import npz_shapes
 from partwise.io.outputs import output_file
@@ -36,7 +37,7 @@ _HOMES = {
 }
 
 
-def save(model: Any, path: str | Path, *, recipe: Any = None) -> None:
+def save(model: Any, path: str | Path, *, recipe: Recipe | None = None) -> None:
     """Write a fitted estimator to `path`, whole or not at all.
 
     Parameters
@@ -60,12 +61,17 @@ def save(model: Any, path: str | Path, *, recipe: Any = None) -> None:
 
 def load(path: str | Path) -> Any:
     """Read an estimator that `save` or a command wrote. No code in the file is ever run."""
-    return load_with_recipe(path)[0]
+    return _read(Path(path))[0]
 
 
-def load_with_recipe(path: str | Path) -> tuple[Any, Any]:
-    """The estimator in a model file, and its `Recipe` or None."""
-    path = Path(path)
+def load_with_recipe(path: str | Path) -> tuple[Any, Recipe]:
+    """The estimator in a model file, and its `Recipe`. If none was saved, it is the estimator's columns."""
+    model, recipe = _read(Path(path))
+    names = list(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
+    return model, recipe or Recipe(n_columns=getattr(model, "n_features_in_", 0), column_names=names)
+
+
+def _read(path: Path) -> tuple[Any, Recipe | None]:
     with reading(path, "a partwise model (it is cut short, damaged or of another kind)"):
         if "partwise" not in npz_shapes(path):
             raise InputError(f"{path} is an npz file, but not a partwise model; give a model.npz")

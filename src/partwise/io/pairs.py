@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 
 from partwise.io.cells import any_number, is_missing
 from partwise.io.dataset import listed
-from partwise.io.ids import find_rows
+from partwise.io.ids import are_row_numbers, find_rows
 from partwise.io.keywords import keyword
 from partwise.io.limits import reading
 from partwise.io.outputs import escape_cell, output_file
@@ -23,14 +24,9 @@ from partwise.runtime.errors import InputError
 from partwise.supervision.constraints import Constraints
 
 HEADER = ("a", "b", "relation")
-_RELATIONS = dict.fromkeys(
-    ["same", "s", "mustlink", "must", "ml", "yes", "y", "true", "similar", "together", "link", "1", "+1", "1.0"],
-    True,
-) | dict.fromkeys(
-    ["different", "diff", "d", "cannotlink", "cantlink", "cannot", "cl", "no", "n", "false", "dissimilar",
-     "apart", "notsame", "0", "-1", "0.0", "-1.0"],
-    False,
-)  # fmt: skip
+_SAME = "same s mustlink must ml yes y true similar together link 1 +1"
+_DIFFERENT = "different diff d cannotlink cantlink cannot cl no n false dissimilar apart notsame 0 -1"
+_RELATIONS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
 _UNANSWERED = {"skip", "skipped", "unsure", "unknown", "maybe", "dontknow", "-"}
 _NAMES = {
     "a": re.compile(r"(id|row|item|sample|doc)? ?(a|1)|i|first|left|source|from"),
@@ -100,11 +96,11 @@ class AnswerFile:
         """Save an answer about the rows numbered `a` and `b`."""
         sheet, layout, _ = self._read()
         cells = [""] * layout.width
-        for name, cell in zip(HEADER, (self.ids[a], self.ids[b], _word(layout, same)), strict=True):
+        used = [row.cells[layout.columns["a"]] for row in layout.rows[:1]]
+        numbered = not layout.has_header and are_row_numbers(used, self.ids)
+        names = (str(a), str(b)) if numbered else (self.ids[a], self.ids[b])
+        for name, cell in zip(HEADER, (*names, _word(layout, same)), strict=True):
             cells[layout.columns[name]] = escape_cell(cell)
-        if not layout.has_header and not any(name.isdecimal() for name in self.ids):
-            if all(row.cells[layout.columns["a"]].isdecimal() for row in layout.rows):
-                cells[layout.columns["a"]], cells[layout.columns["b"]] = str(a), str(b)
         line = io.StringIO()
         csv.writer(line, delimiter=sheet.delimiter, lineterminator="\n").writerow(cells)
         self._write(sheet.text.removesuffix("\n") + "\n" + line.getvalue())
@@ -134,7 +130,10 @@ class AnswerFile:
 
 
 def _relation(cell: str) -> bool | None:
-    return _RELATIONS.get(cell, _RELATIONS.get(re.sub(r"[\s_'.!]|(?<=\w)-", "", cell.casefold())))
+    if cell in _RELATIONS:
+        return _RELATIONS[cell]
+    word = unicodedata.normalize("NFKC", cell).casefold().replace("\u2212", "-")
+    return _RELATIONS.get(re.sub(r"[\s_'!]|(?<=\w)-|\.0*$", "", word))
 
 
 def _word(layout: _Layout, same: bool) -> str:
@@ -169,22 +168,23 @@ def _find_layout(sheet: Sheet) -> _Layout:
             return _Layout({name: j for j, name in enumerate(order)}, rows[position:], len(words), False)
     if not rows:
         return _Layout({}, [], 0, True)
-    raise sheet.error(
-        rows[0].line,
-        f"{listed(rows[0].cells)} is neither a header nor an answer; give the columns a, b and relation, "
-        "where the relation is same or different",
-    )
+    raise _not_understood(sheet, rows[0])
 
 
 def _refuse_lost_rows(sheet: Sheet, above: list[Row]) -> None:
     """Above the first answer of a file with no header, only titles and open questions may stand."""
     for row in above:
-        if len(row.cells) > 2 and all(row.cells[:3]) and not row.cells[0].startswith(("#", "%")):
-            if sheet.delimiter != " " or any(map(str.isdecimal, row.cells[1:3])):
-                raise sheet.error(
-                    row.line,
-                    f"{listed(row.cells)} is neither the header a, b, relation nor an answer (same or different)",
-                )
+        is_title = sheet.delimiter == " " and not any(map(str.isdecimal, row.cells[1:3]))
+        if len(row.cells) > 2 and all(row.cells[:3]) and row.cells[0][0] not in "#%" and not is_title:
+            raise _not_understood(sheet, row)
+
+
+def _not_understood(sheet: Sheet, row: Row) -> InputError:
+    return sheet.error(
+        row.line,
+        f"{listed(row.cells)} is neither a header nor an answer; give the columns a, b and relation, "
+        "where the relation is same or different",
+    )
 
 
 def _from_sheet(sheet: Sheet, layout: _Layout, ids: Sequence[str]) -> Constraints:

@@ -14,7 +14,7 @@ from partwise.io.delimited import line_of, read_body
 from partwise.io.keywords import keyword
 from partwise.io.layout import Layout, find_layout
 from partwise.io.limits import check_size, reading, require
-from partwise.io.text import Sheet, read_sheet, read_text
+from partwise.io.text import SPREADSHEETS, Row, Sheet, read_sheet, read_text
 from partwise.runtime.errors import InputError
 
 _JUDGED_CELLS = 5_000
@@ -81,7 +81,7 @@ def _table(request: Request, sheet: Sheet, layout: Layout, roles: Roles) -> Tabl
     lines = {row.cells[j]: row.line for row in rows[: 1 + _JUDGED_CELLS // layout.width] for j in numeric}
     mark, doubtful = decimal_mark(lines)
     decimal = request.decimal or mark
-    if decimal is None and doubtful is not None and ("," in doubtful or sheet.delimiter == ";"):
+    if decimal is None and doubtful and ("," in doubtful or _may_group_by_points(sheet, rows, doubtful)):
         raise ambiguous_number(f"{sheet.path}, line {lines[doubtful]}", doubtful)
     decimal = decimal or (doubtful and ".")
     frame = read_body(sheet, layout, as_text, decimal or ".")
@@ -89,7 +89,15 @@ def _table(request: Request, sheet: Sheet, layout: Layout, roles: Roles) -> Tabl
     def place(row: int) -> str:
         return f"{sheet.path}, line {line_of(sheet, layout, row)}"
 
-    return Table(request, frame, layout.names, roles, place, decimal, layout.notes)
+    return Table(request, frame, layout.names, roles, place, decimal, [*sheet.notes, *layout.notes])
+
+
+def _may_group_by_points(sheet: Sheet, rows: list[Row], doubtful: str) -> bool:
+    """Whether 1.234 may be thousands: the file is not separated by commas, and has whole numbers near it."""
+    if sheet.delimiter == "," or sheet.path.suffix.lower() in SPREADSHEETS:
+        return False
+    column = next(row.cells.index(doubtful) for row in rows if doubtful in row.cells)
+    return sheet.delimiter == ";" or any(re.fullmatch(r"[1-9]\d{0,2}", row.cells[column]) for row in rows)
 
 
 def _must_stay_text(cell: str, column: int) -> bool:

@@ -74,6 +74,7 @@ class Sheet:
     path: Path
     text: str
     delimiter: str
+    notes: tuple[str, ...] = ()
 
     def records(self) -> Iterator[Row]:
         """Every record as it stands in the file, empty ones too."""
@@ -170,14 +171,21 @@ def _read_workbook(path: Path, name: str | None) -> Sheet:
         filled = {
             title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height
         }
-        if name is None and len(filled) < 2:
-            name = next(iter(filled), None)
-        if name not in filled:
-            raise InputError(f"{path} has the filled sheets {list(filled)}; choose one with --key")
-        grid = filled[name].to_python(skip_empty_area=False)
+        titles = list(filled) if name is None else [name] * (name in filled)
+        grids = {title: filled[title].to_python(skip_empty_area=False) for title in titles}
+    if len(grids) > 1:  # a sheet of remarks is no rival to one with a table
+        grids = {title: grid for title, grid in grids.items() if _is_table(grid)}
+    if len(grids) != 1:
+        held = f"the sheets {', '.join(map(repr, filled))}; choose one with --key" if filled else "no cells"
+        raise InputError(f"{path} has {held}")
+    ((name, grid),) = grids.items()
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell_text, row) for row in grid)
-    return Sheet(path, text.getvalue(), "\t")
+    return Sheet(path, text.getvalue(), "\t", (f'sheet "{name}" of {len(filled)}',) * (len(filled) > 1))
+
+
+def _is_table(grid: list[list[object]]) -> bool:
+    return sum(sum(cell != "" for cell in row) > 1 for row in grid[:_HEAD_ROWS]) > 1
 
 
 def _cell_text(cell: object) -> str:

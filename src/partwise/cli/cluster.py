@@ -1,0 +1,208 @@
+"""`partwise cluster`."""
+
+import warnings
+from itertools import chain, count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter, validators
+
+import partwise
+from partwise.cli.common import Common
+from partwise.cli.hints import read_labelled
+from partwise.cli.reading import Reading
+from partwise.io.outputs import output_folder, write_csv
+from partwise.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from partwise.io.dataset import Dataset
+
+_METHODS = {
+    "guided": "GuidedClustering",
+    "pccf": "PCCF",
+    "lccf": "LCCF",
+    "ccf": "CCF",
+    "cf": "ConceptFactorization",
+    "gnmf": "GNMF",
+    "cnmf": "CNMF",
+    "sskk": "SSKK",
+}
+_FILES = ("clusters.csv", "suspects.csv", "model.npz", "report.html", "summary.json")
+_OPTIONS = {"n_clusters": "--clusters", "n_components": "--clusters"}
+_SHOWN_CLUSTERS = 12
+
+
+def cluster(
+    data: Path,
+    /,
+    *,
+    out: Path,
+    clusters: str = "auto",
+    pairs: tuple[Path, ...] = (),
+    labels: Path | None = None,
+    method: Literal["guided", "pccf", "lccf", "ccf", "cf", "gnmf", "cnmf", "sskk"] = "guided",
+    kernel: Literal["linear", "cosine", "rbf"] | None = None,
+    questions: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20,
+    scheduler: str | None = None,
+    reading: Reading = Reading(),
+    common: Common = Common(),
+) -> None:
+    """Group the rows of DATA, helped by any pairs or labels that you have.
+
+    Parameters
+    ----------
+    data
+        A matrix or table in any usual format, or a folder of documents or images.
+    out
+        The folder for clusters.csv, questions.csv, suspects.csv, model.npz, report.html and summary.json.
+    clusters
+        The number of clusters. The guided method can propose one.
+    pairs
+        A file with the columns a, b and relation (same or different). May be repeated.
+    labels
+        A file with the columns id and label, for some of the rows.
+    method
+        guided needs no tuning. The others are the published factorizations.
+    kernel
+        For pccf, lccf, ccf, cf and sskk.
+    questions
+        How many pairs to suggest in questions.csv.
+    scheduler
+        The address of a Dask scheduler, for cf and pccf with the linear kernel.
+    """
+    model = _model(method, clusters, kernel, scheduler, common)
+    from partwise.cli.running import check_cells, naming_options, placed
+
+    _refuse_unused(method, model, {"pairs": pairs, "labels": labels or reading.label_column})
+    dataset, y = read_labelled(data, labels, reading, common, lazily=scheduler is not None)
+    negative = "use another --method, or shift the data" if method in ("gnmf", "cnmf") else None
+    check_cells(dataset, negative=negative, missing="clustering needs every cell, so fill or drop them")
+    answers = _read_answers(pairs, dataset, reading.encoding)
+    inputs = [data, *dataset.side_files, *pairs, *([labels] if labels else [])]
+    with output_folder(out, inputs, _FILES) as folder:
+        with naming_options(_OPTIONS), placed(dataset, scheduler) as X, common.progress("Clustering"):
+            _fit(model, X, y, answers if pairs else None, dataset.ids)
+        with common.progress("Writing"):
+            lines = _write(folder, out, dataset, model, y, answers, questions, pairs)
+    common.say(*lines, f"Wrote {out}: open {out / 'report.html'}")
+
+
+def write_clusters(path: Path, ids: list[str], labels: Any, confidence: Any, title: str = "cluster") -> None:
+    """Write each row's cluster and the confidence in it."""
+    rows = zip(ids, labels.tolist(), confidence.astype(float).round(4).tolist(), strict=True)
+    write_csv(path, ["id", title, "confidence"], rows)
+
+
+def _model(method: str, clusters: str, kernel: str | None, scheduler: str | None, common: Common) -> Any:
+    auto = clusters.lower() == "auto"
+    if not (clusters.isdecimal() and int(clusters)) and not (auto and method == "guided"):
+        raise InputError("give --clusters a whole number from 1; only --method guided can choose it")
+    if scheduler is not None and (method not in ("cf", "pccf") or kernel not in (None, "linear")):
+        raise InputError(
+            "--scheduler needs --method cf or pccf with the linear kernel: only they split by rows"
+        )
+    kind = getattr(partwise, _METHODS[method])
+    model = kind("auto" if auto else int(clusters), random_state=common.seed, n_jobs=common.threads)
+    if kernel is not None and "kernel" not in model.get_params():
+        raise InputError(f"--method {method} has no kernel; leave out --kernel")
+    return model if kernel is None else model.set_params(kernel=kernel)
+
+
+def _refuse_unused(method: str, model: Any, hints: dict[str, Any]) -> None:
+    for kind, given in hints.items():
+        if given and kind not in getattr(model, "hints", hints):
+            raise InputError(f"--method {method} cannot use {kind}; leave them out, or choose guided or pccf")
+
+
+def _read_answers(files: tuple[Path, ...], dataset: "Dataset", encoding: str) -> Any:
+    answers = partwise.Constraints(n_samples=len(dataset.ids))
+    for file in dict.fromkeys(files):
+        found = partwise.read_pairs(file, dataset.ids, encoding=encoding)
+        if not len(found.pairs):
+            warnings.warn(
+                f"{file} holds no answers yet; write same or different under relation", stacklevel=2
+            )
+        answers += found
+    return answers
+
+
+def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
+    import numpy as np
+
+    try:
+        model.fit(X, y, constraints=answers)
+    except InputError as error:
+        if hasattr(error, "describe"):  # conflicting pairs, which can be told by their ids
+            raise InputError(error.describe(ids)) from error
+        raise
+    for name, value in vars(model).items():
+        if hasattr(value, "compute"):  # results of a fit on Dask, which are to be saved
+            setattr(model, name, np.asarray(value))
+
+
+def _write(
+    folder: Path, out: Path, dataset: "Dataset", model: Any, y: Any, answers: Any, n_asked: int, pairs: Any
+) -> list[str]:
+    """Write every file, and return the lines of the summary."""
+    from partwise.cli import review
+    from partwise.cli.running import write_summary
+    from partwise.io.pairs import HEADER
+    from partwise.report.clustering import write_clustering_report
+
+    ids = dataset.ids
+    questions, suspects = review.questions(model, answers, n_asked), review.suspects(model, answers, ids)
+    features, facts = review.features(model, dataset), review.facts(model, dataset, y, answers)
+    questions_file = _free_questions_file(out, pairs)
+    write_clusters(folder / "clusters.csv", ids, model.labels_, model.confidence_)
+    write_csv(folder / questions_file, HEADER, ((ids[a], ids[b], "") for a, b in questions))
+    write_csv(folder / "suspects.csv", [*HEADER, "doubt", "reason"], suspects)
+    partwise.save(model, folder / "model.npz", recipe=dataset.recipe)
+    shown = {
+        name.capitalize(): f"{value:.1%}" if type(value) is float else f"{value:,}"
+        for name, value in facts.items()
+    }
+    write_clustering_report(
+        folder / "report.html",
+        dataset,
+        model,
+        facts=shown,
+        features=features,
+        questions=questions,
+        questions_file=questions_file,
+        suspects=suspects,
+    )
+    groups = [
+        {"cluster": name, "size": int((model.labels_ == name).sum()), "features": words, "typical": typical}
+        for name, words, typical in zip(
+            model.classes_.tolist(), features, model.top_samples(5, ids), strict=True
+        )
+    ]
+    results = {name.replace(" ", "_"): value for name, value in facts.items()}
+    results |= {"groups": groups, "suspects": len(suspects), "questions_file": questions_file}
+    write_summary(folder, "cluster", dataset, model, view=getattr(model, "view_", None), **results)
+    return [
+        ", ".join(f"{name.lower()}: {value}" for name, value in shown.items()).capitalize(),
+        *(_line(group) for group in groups[:_SHOWN_CLUSTERS]),
+        *[f"Answers that look wrong: {len(suspects):,}, in {out / 'suspects.csv'}"] * bool(suspects),
+        *[f"To improve it, fill in {out / questions_file} and give it to --pairs"] * bool(len(questions)),
+    ]
+
+
+def _line(group: dict[str, Any]) -> str:
+    words = ", ".join(group["features"][:6])
+    return f"  {group['cluster']}: {group['size']:,} rows" + f" ({words})" * bool(words)
+
+
+def _free_questions_file(out: Path, pairs: tuple[Path, ...]) -> str:
+    """questions.csv, or the first of questions-2.csv and so on that is no input and holds no answers."""
+    from partwise.io.pairs import holds_answers
+
+    for name in chain(["questions.csv"], (f"questions-{number}.csv" for number in count(2))):
+        is_input = (out / name).exists() and any((out / name).samefile(file) for file in pairs)
+        if not is_input and not holds_answers(out / name):
+            break
+        if not is_input:
+            warnings.warn(
+                f"{out / name} holds answers and is kept; give it to --pairs to use them", stacklevel=2
+            )
+    return name
