@@ -63,6 +63,11 @@ def extrapolate_ratio(factor: Array, previous: Array, momentum: float, floor: fl
     return cells.extrapolate_ratio(factor.reshape(-1), previous.reshape(-1), real(momentum), real(floor))
 
 
+def flush_tiny(factor: Array) -> None:
+    """Set to zero what multiplicative rules have shrunk to nothing, before it turns denormal and slow."""
+    factor[factor < factor.max() * (1e-15 if factor.itemsize == 4 else 1e-75)] = 0
+
+
 def ratio_floor(dtype: Any) -> float:
     """What is added to a fitted value before dividing by it: negligible at the scales that solvers accept."""
     return dtype.type(1e-24 if dtype.itemsize == 4 else 1e-100)

@@ -6,9 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
-from partwise.data.factors import inner, ratio_floor
-from partwise.kernels.cells import inner_with_log
+from partwise.data.factors import inner, ratio_floor, summarize
+from partwise.kernels.cells import compress, inner_with_log
 from partwise.kernels.memory import frozen, padded
 from partwise.kernels.sparse import multiply, multiply_fitted
 from partwise.runtime.threads import parallel_map, row_blocks
@@ -22,18 +23,18 @@ class Sparse:
         self.X, self.shape, self.dtype = X.tocsr(), X.shape, X.dtype
         self.indptr, self.indices = frozen(self.X.indptr, np.int64), frozen(self.X.indices, np.int32)
         self.values = frozen(self.X.data)
+        self._turn: Callable[[], Sparse] | None = None
 
     @cached_property
     def T(self) -> "Sparse":
-        return Sparse(self.X.T)
+        return self._turn() if self._turn else Sparse(self.X.T)
 
     def map(self, function: Callable[[Array], Array]) -> "Sparse":
         """The matrix with `function` applied to its stored cells. It shares this one's indices."""
         X = copy.copy(self.X)
         X.data = function(self.values)
         mapped = Sparse(X)
-        if "T" in vars(self):
-            mapped.T = self.T.map(function)
+        mapped._turn = lambda: self.T.map(function)
         return mapped
 
     def squared_norm(self) -> float:
@@ -78,3 +79,15 @@ class Sparse:
         stored = len(self.values)
         cuts = [block.start for block in row_blocks(stored, 4 * stored * work_per_cell)[1:]]
         return [slice(*ends) for ends in pairwise([0, *np.searchsorted(self.indptr, cuts), self.shape[0]])]
+
+
+def compressed(X: Array) -> Matrix:
+    """The cells of a dense array that are not zero, as CSR. SciPy's own conversion is several times slower."""
+    X = frozen(X)
+    stored = summarize(X)[2]
+    indptr, indices = np.empty(len(X) + 1, np.int64), np.empty(stored + 1, np.int32)
+    values = np.empty(stored + 1, X.dtype)
+    compress(X, indptr, indices, values)
+    if stored < 2**31:
+        indptr = indptr.astype(np.int32)
+    return sparse.csr_array((values[:stored], indices[:stored], indptr), X.shape)

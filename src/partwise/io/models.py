@@ -24,6 +24,7 @@ _HOMES = {
     "CCF": "estimators.ccf",
     "CNMF": "estimators.cnmf",
     "ConceptFactorization": "estimators.concept",
+    "Consensus": "solver.nmf.consensus",
     "Constraints": "supervision.constraints",
     "GNMF": "estimators.gnmf",
     "GuidedClustering": "estimators.guided",

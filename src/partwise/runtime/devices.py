@@ -47,6 +47,11 @@ def like(values: Any, model: Any) -> Array:
     return values.to(model.device, model.dtype).contiguous()
 
 
+def to_tensor(values: Any, dtype: Any, device: Any) -> Any:
+    """Dense `values` as a tensor of the NumPy `dtype`."""
+    return like(values, sys.modules["torch"].from_numpy(np.empty(0, dtype)).to(device))
+
+
 def copied(array: Array) -> Array:
     """A copy of an array or tensor."""
     return array.clone() if is_tensor(array) else array.copy()  # type: ignore[attr-defined]

@@ -40,25 +40,35 @@ class Progress:
         self.ceiling = min(1.0, 1.01 * self.ceiling)
         return self.momentum
 
-    def has_settled(self, tol: float, scale: float) -> bool:
+    def has_settled(self, tol: float, scale: float, rounding: float = 0.0) -> bool:
         """Whether the objective has lately moved by less than `tol` of itself per iteration."""
         recent = self.history[-_WINDOW - 1 :]
         if tol == 0 or len(recent) <= _WINDOW:
             return False
         # The second term ends exact fits, whose loss keeps shrinking by a steady share.
-        size = abs(recent[-1]) + 0.01 * tol * scale
-        return max(recent) - min(recent) <= _WINDOW * tol * size
+        size = abs(recent[-1]) + min(0.01 * tol, 1e-6) * scale
+        return max(recent) - min(recent) <= _WINDOW * tol * size + rounding * scale
 
 
 def minimize(
-    step: Step, *, max_iter: int, tol: float, extrapolate: bool = True, callback: Callback | None = None
+    step: Step,
+    *,
+    max_iter: int,
+    tol: float,
+    extrapolate: bool = True,
+    callback: Callback | None = None,
+    rounding: float = 0.0,
+    progress: Progress | None = None,
 ) -> Progress:
-    """Repeat `step` until its objective settles, `callback` returns True or `max_iter` is reached."""
-    progress = Progress()
+    """Repeat `step` until its objective settles, `callback` returns True or `max_iter` is reached.
+
+    A change under `rounding` times the step's scale counts as none. `progress` is continued, if it is given.
+    """
+    progress = progress or Progress()
     while len(progress.history) < max_iter and not progress.converged:
         objective = step.update(progress.next_momentum() if extrapolate else 0.0)
         progress.history.append(objective)
-        progress.converged = progress.has_settled(tol, step.scale)
+        progress.converged = progress.has_settled(tol, step.scale, rounding)
         if callback is not None and callback(len(progress.history), objective) is True:
             break
     return progress

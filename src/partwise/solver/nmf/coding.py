@@ -1,0 +1,48 @@
+"""Codes for new rows, under parts that stay as they are."""
+
+from typing import Any
+
+from partwise.data.checks import as_matrix, check_values
+from partwise.data.shards import Shard
+from partwise.runtime.devices import is_tensor, like
+from partwise.runtime.errors import InputError
+from partwise.runtime.threads import using_threads
+from partwise.runtime.types import Array, Matrix
+from partwise.solver.nmf.problem import Problem, View, prepare_block, weighted_codes
+from partwise.solver.nmf.rule import Rule, Share, Terms
+from partwise.solver.nmf.step import solve_codes
+
+
+def encode(
+    rule: Rule,
+    parts: Array,
+    share: Share | None,
+    unstored_missing: bool,
+    X: Matrix,
+    weights: Matrix | None = None,
+    rules: dict[str, Any] | None = None,
+) -> Array:
+    """The exact codes of the rows of `X`. With `rules`, it is a block that has yet to be checked by them."""
+    if rules is not None:
+        X = as_matrix(X)
+        check_values(X, "a block of X", **rules)
+    if is_tensor(X) and (weights is not None or unstored_missing):
+        raise InputError(
+            'cell_weight and unstored="missing" need X as a NumPy array or SciPy matrix in memory'
+        )
+    with using_threads(-1):
+        data = prepare_block(X, weights, unstored_missing)
+        return solve_codes(rule, data, like(parts, data.values), share)
+
+
+def measure(problem: Problem, rule: Rule, parts: Array, share: Share | None) -> float:
+    """The loss of `parts` with the exact codes."""
+    parts = problem.shards.place(parts)
+    terms = problem.shards.sum(_exact_terms, rule, problem.view, parts, share)
+    return max(0.0, rule.loss(parts, rule.shared(parts), terms, problem.totals))
+
+
+def _exact_terms(shard: Shard, rule: Rule, view: View, parts: Array, share: Share | None) -> Terms:
+    shard.codes = solve_codes(rule, shard.data, parts, share)
+    codes = weighted_codes(shard, view.power)
+    return rule.terms(view.weighted(shard).T, parts, codes, rule.shared(codes), True)

@@ -1,0 +1,91 @@
+"""The generalised Kullback-Leibler divergence, by multiplicative updates."""
+
+from typing import Any
+
+import numpy as np
+
+from partwise.data.factors import column_sums, extrapolate_ratio, flush_tiny, inner, ratio_floor
+from partwise.data.weighted import Weighted
+from partwise.runtime.devices import like, namespace, to_host
+from partwise.runtime.types import Array
+from partwise.solver.nmf.rows import solve_divergence
+from partwise.solver.nmf.rule import Share, Terms
+
+FLOOR = 1e-7  # of a typical entry. From zero, a multiplicative rule could never come back.
+_STIFFNESS = 1e6  # of the pull on a sum of codes, over their own curvature
+
+
+class Divergence:
+    """Lee and Seung's rule, extrapolated on a log scale. Exact codes come from Newton's method."""
+
+    power = 1
+
+    def shared(self, other: Array) -> Array:
+        return column_sums(other)
+
+    def terms(self, data: Any, own: Array, other: Array, shared: Array, measure: bool) -> Terms:
+        if not isinstance(data, Weighted):
+            products, logs = data.ratio_product(own, other, measure)
+            return Terms(products, shared, 0.0, logs)
+        products, logs = data.cells.ratio_product(own, other, measure)
+        return Terms(products, data.base * shared, data.offsets.product(other), logs)
+
+    def improve(self, own: Array, terms: Terms, share: Share | None, sweeps: int) -> None:
+        costs = like(terms.shared if share is None else terms.shared + share.linear, own) + terms.offsets
+        xp, floor = namespace(own), float(ratio_floor(to_host(costs[:0]).dtype))
+        own *= terms.products
+        if share is not None and share.diagonal.any():
+            # The root of the bound's quadratic, so that a ridge keeps the descent.
+            costs = (costs + xp.sqrt(costs * costs + 4 * like(share.diagonal, own) * own)) / 2
+        own /= xp.abs(costs) + floor
+
+    def refine(self, data: Any, own: Array, other: Array, terms: Terms, share: Share | None) -> None:
+        pass
+
+    def extrapolate(self, own: Array, previous: Array, momentum: float, typical: float) -> None:
+        # These small steps bear far more momentum than the loop's, which is set for exact ones.
+        extrapolate_ratio(own, previous, 0.98 * momentum ** (1 / 8), FLOOR * typical)
+
+    def solve(
+        self, data: Any, other: Array, shared: Array, share: Share | None, start: Array | None
+    ) -> Array:
+        cells, costs = data, shared
+        if isinstance(data, Weighted):
+            cells, costs = data.cells, np.maximum(data.base * shared + data.offsets.product(other), 0)
+        curvature, shift = np.zeros((len(shared), len(shared))), 0.0
+        if share is not None:
+            curvature, costs = np.diag(share.diagonal), costs + share.linear
+        if share and share.sum_to_one:
+            shift = _STIFFNESS * float(costs.max())
+            guess = np.full((cells.shape[0], len(shared)), 1 / len(shared))
+            guess, rough_steps = guess if start is None else 0.999 * to_host(start) + 0.001 * guess, 0
+        elif start is None:
+            guess, rough_steps = np.ones((cells.shape[0], 1)) * _inverse(shared), 12
+        else:
+            guess, rough_steps = (
+                to_host(start) + 1e-9 * (to_host(start) @ shared)[:, None] * _inverse(shared),
+                1,
+            )
+        X = to_host(cells.X)
+        return like(
+            solve_divergence(X, to_host(other), curvature + shift, costs, shift, guess, rough_steps), other
+        )
+
+    def loss(self, own: Array, shared: Array, terms: Terms, totals: Any) -> float:
+        fitted = shared @ terms.shared + (0 if np.isscalar(terms.offsets) else inner(terms.offsets, own))
+        return float(terms.logs + totals.weight_logs - totals.total + fitted)
+
+    def baseline(self, totals: Any) -> float:
+        return totals.logs - totals.total * np.log(totals.total / totals.weight) if totals.total else 0.0
+
+
+class MultiplicativeDivergence(Divergence):
+    """The published rule, under which the loss never rises."""
+
+    def improve(self, own: Array, terms: Terms, share: Share | None, sweeps: int) -> None:
+        super().improve(own, terms, share, sweeps)
+        flush_tiny(own)
+
+
+def _inverse(sums: Array) -> Array:
+    return np.divide(1, sums, out=np.zeros_like(sums), where=sums > 0)

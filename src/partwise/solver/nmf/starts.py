@@ -1,0 +1,103 @@
+"""First guesses at the parts. They need only products with X, so they work wherever it lies."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from partwise.data.dense import Dense
+from partwise.data.factors import column_sums, gram
+from partwise.data.shards import Shard
+from partwise.runtime.devices import to_host
+from partwise.runtime.types import Array
+from partwise.solver.nmf.problem import Problem, View, cells_of
+
+_SPARE = 10  # extra directions, which make the wanted ones accurate after two passes
+_TURNING_ROWS = 2048
+
+
+def rotated_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
+    """The leading singular vectors, turned until each is concentrated on a few columns, and clipped at zero.
+
+    They span the right space already, and parts that overlap little are near such a basis.
+    """
+    vectors = _singular_vectors(problem, rank, rng)
+    heaviest = vectors
+    if len(vectors) > _TURNING_ROWS:
+        heaviest = vectors[
+            np.argpartition(-np.einsum("jk,jk->j", vectors, vectors), _TURNING_ROWS)[:_TURNING_ROWS]
+        ]
+    return _clipped(Dense(vectors).product(_quartimax(heaviest)), rng)
+
+
+def nndsvd_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
+    """The heavier non-negative half of each singular pair (Boutsidis and Gallopoulos 2008)."""
+    vectors = _singular_vectors(problem, rank, rng)
+    left = problem.shards.sum(_left_halves, problem.view, problem.shards.place(vectors))
+    positive, negative = left * _halves(vectors)
+    return _clipped(np.where(positive >= negative, vectors, -vectors), rng)
+
+
+def random_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
+    """Half-normal entries."""
+    return _clipped(np.abs(rng.standard_normal((problem.shards.shape[1], rank), problem.shards.dtype)), rng)
+
+
+def beside(known: Array, parts: Array) -> Array:
+    """The `known` parts, followed by those of the unit-length `parts` that they stand for least well."""
+    matched = linear_sum_assignment(known.T @ parts, maximize=True)[1]
+    length = np.linalg.norm(known, axis=0).mean() or 1
+    return np.hstack([known, length * np.delete(parts, matched, axis=1)], dtype=parts.dtype)
+
+
+def _singular_vectors(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
+    """Randomised subspace iteration, with both of a round's products in one pass over the data."""
+    shards = problem.shards
+    basis = rng.random((shards.shape[1], rank + min(rank + 2, _SPARE)), shards.dtype) - 0.5
+    for _ in range(2):
+        products, overlaps = map(to_host, shards.sum(_there_and_back, problem.view, shards.place(basis)))
+        projection = Dense(products).product(_whitening(overlaps))
+        basis = Dense(projection).product(_whitening(gram(projection)))
+    return np.ascontiguousarray(basis[:, :rank])
+
+
+def _there_and_back(shard: Shard, view: View, basis: Array) -> tuple[Array, Array]:
+    cells = cells_of(view.weighted(shard))
+    image = cells.product(basis)
+    return cells.transposed_product(image), gram(image)
+
+
+def _whitening(overlaps: Array) -> Array:
+    """The map to orthonormal columns, heaviest first. Directions that are lost in rounding become zero."""
+    values, vectors = np.linalg.eigh(overlaps.astype(np.float64))
+    kept = values > np.finfo(overlaps.dtype).eps * values[-1]
+    return (vectors * (kept / np.sqrt(np.where(kept, values, 1))))[:, ::-1]
+
+
+def _quartimax(vectors: Array) -> Array:
+    """The rotation that maximises the sum of fourth powers, signed so that the large entries are positive."""
+    rotation, reached = np.eye(vectors.shape[1], dtype=vectors.dtype), 0.0
+    for _ in range(25):
+        turned = vectors @ rotation
+        left, values, right = np.linalg.svd(vectors.T @ (turned * turned * turned))
+        rotation = left @ right
+        if values.sum() <= 1.002 * reached:
+            break
+        reached = values.sum()
+    turned = vectors @ rotation
+    return np.where(column_sums(turned * turned * turned) < 0, -rotation, rotation)
+
+
+def _clipped(vectors: Array, rng: np.random.Generator) -> Array:
+    """The positive halves at unit length. An empty one is drawn at random."""
+    parts = np.maximum(vectors, 0, out=vectors)
+    for empty in np.flatnonzero(column_sums(parts) == 0):
+        parts[:, empty] = rng.random(len(parts))
+    parts /= np.sqrt(np.einsum("jk,jk->k", parts, parts))
+    return parts
+
+
+def _left_halves(shard: Shard, view: View, vectors: Array) -> Array:
+    return _halves(to_host(cells_of(view.weighted(shard)).product(vectors)))
+
+
+def _halves(vectors: Array) -> Array:
+    return np.array([column_sums(np.maximum(sign * vectors, 0) ** 2) for sign in (1, -1)])

@@ -1,0 +1,89 @@
+"""Learning from batches: the parts are updated from a fading sum of the terms of all that came before."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from partwise.data.factors import column_sums
+from partwise.data.shards import Shard, total
+from partwise.runtime.devices import like, to_host
+from partwise.runtime.types import Array
+from partwise.solver.loop import Progress
+from partwise.solver.nmf.fit import Fit, Method, standard_form
+from partwise.solver.nmf.penalty import Norms
+from partwise.solver.nmf.problem import Problem, Totals, weighted_codes
+from partwise.solver.nmf.rule import Rule, Terms
+from partwise.solver.nmf.step import Alternation
+
+_FADING = 3  # a batch weighs (rows seen by then / rows seen by now) to this power
+_SMOOTHING = 0.3  # of a part's mean entry, per batch seen: lets it take up a column that it has not met
+
+
+class Memory(NamedTuple):
+    """The faded sums of earlier batches, for parts in their standard form."""
+
+    products: Array
+    shared: Array
+    code_sums: Array
+    code_squares: Array
+    totals: Array
+
+    def faded(self, seen: float, new: float) -> "Memory":
+        """What is left when `new` rows follow `seen` rows."""
+        return self.scaled((seen / (seen + new)) ** _FADING)
+
+    def scaled(self, weight: float) -> "Memory":
+        return Memory(*(item * item.dtype.type(weight) for item in self))
+
+    def totals_with(self, problem: Problem) -> Totals:
+        return Totals(*(self.totals + problem.totals))
+
+
+def learn(
+    problem: Problem, method: Method, parts: Array, memory: Memory | None, novelty: float
+) -> tuple[Fit, Memory]:
+    """Update `parts` from one more batch, which is this share, `novelty`, of all the rows so far."""
+    parts, held = parts.astype(problem.shards.dtype, order="C"), method.penalty.held if method.penalty else 0
+    if problem.power == 1:
+        parts[:, held:] += like(_SMOOTHING * novelty * column_sums(parts)[held:] / len(parts), parts)
+    known = memory and Norms(memory.code_sums, memory.code_squares)
+    step = Alternation(problem, method.rule, parts, method.penalty, False, "solve", known)
+    batch = _remember(step)
+    memory = batch if memory is None else total([memory, batch])
+    step.code_norms = Norms(memory.code_sums, memory.code_squares)
+    step.terms = _recall(memory, step.parts, problem.power)
+    step.update_parts(0.0, refine=False)
+    fit = standard_form(step, Progress([step.objective]), reorder=False)
+    return fit, _rescaled(memory, fit.scales, problem.power)
+
+
+def _remember(step: Alternation) -> Memory:
+    """The batch's terms, in a form that does not depend on the present parts."""
+    terms, parts, rank = step.terms, step.parts, step.parts.shape[1]
+    products, shared = terms.products, terms.shared
+    if step.problem.power == 1:
+        products, shared = products * parts, shared + to_host(terms.offsets)
+    elif not np.isscalar(terms.offsets):  # each gap is filled with its present fit
+        shared = step.problem.shards.sum(_full_gram, step.rule)
+        products = products - terms.offsets + parts @ like(shared - terms.shared, parts)
+    sums, squares = step.code_norms or np.zeros((2, rank))
+    return Memory(to_host(products), shared, sums, squares, np.array(step.problem.totals, float))
+
+
+def _recall(memory: Memory, parts: Array, power: int) -> Terms:
+    if power == 2:
+        return Terms(like(memory.products, parts), memory.shared)
+    parts[parts == 0] = 1e-20
+    return Terms(like(memory.products, parts) / parts, memory.shared)
+
+
+def _rescaled(memory: Memory, scales: Array, power: int) -> Memory:
+    """The memory, had all its codes been multiplied by `scales`."""
+    products, shared = memory.products, memory.shared * scales
+    if power == 2:
+        products, shared = products * scales.astype(products.dtype), shared * scales[:, None]
+    return Memory(products, shared, memory.code_sums * scales, memory.code_squares * scales**2, memory.totals)
+
+
+def _full_gram(shard: Shard, rule: Rule) -> Array:
+    return rule.shared(weighted_codes(shard, 2))
