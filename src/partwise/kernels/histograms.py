@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from partwise.kernels.vectors import length, load, positive_part, store, zeros
 from partwise.runtime.jit import jit
 from partwise.runtime.types import Array
+
+FLAT_VARIANCE = 25  # added to the variance of a window, so that noise in flat regions is not amplified
+TEXTON_THRESHOLD = 0.5
 
 
 @jit
@@ -20,3 +24,84 @@ def count_colours(pixels: Array, rows: Array, columns: Array, counts: Array) -> 
                 histogram = counts[row, column]
                 for colour in bins[columns[column] : columns[column + 1]]:
                     histogram[colour] += 1
+
+
+@jit
+def count_words(words: Array, first: int, counts: Array) -> None:
+    """Add each of `words` to the bin `first + word` of its cell. The cells of `counts` tile `words`."""
+    side = len(words) // len(counts)
+    for y in range(len(words)):
+        for column in range(counts.shape[1]):
+            histogram = counts[y // side, column, first:]
+            for word in words[y, column * side : (column + 1) * side]:
+                histogram[word] += 1
+
+
+@jit
+def count_textons(grey: Array, filters: Array, stride: int, first: int, counts: Array) -> None:
+    """Add the rectified responses to `filters` (25, n), at 4 x 4 places in each cell, to 2n bins from `first`.
+
+    `grey` has a margin of 2. Each window is divided by its contrast; the filters ignore its mean.
+    """
+    n_filters = filters.shape[1]
+    zero = zeros(filters, 2)
+    window, sums = np.empty(25, np.float32), np.empty((2, n_filters), np.float32)
+    threshold, flat = np.float32(TEXTON_THRESHOLD), np.float32(FLAT_VARIANCE)
+    for row in range(counts.shape[0]):
+        for column in range(counts.shape[1]):
+            sums[:] = 0
+            for place in range(16):
+                y, x = (4 * row + place // 4) * stride, (4 * column + place % 4) * stride
+                total = squares = np.float32(0)
+                for down in range(5):
+                    line = grey[y + down, x : x + 5]
+                    for across in range(5):
+                        value = window[5 * down + across] = line[across]
+                        total, squares = total + value, squares + value * value
+                gain = np.float32(25) / np.sqrt(
+                    np.float32(25) * (squares + np.float32(25) * flat) - total * total
+                )
+                for start in range(0, n_filters, 2 * length(zero)):
+                    low, high, middle = zero, zero, start + length(zero)
+                    for pixel in range(25):
+                        low += window[pixel] * load(filters, pixel, start, zero)
+                        high += window[pixel] * load(filters, pixel, middle, zero)
+                    for at, response in ((start, low * gain), (middle, high * gain)):
+                        store(sums, 0, at, load(sums, 0, at, zero) + positive_part(response - threshold))
+                        store(
+                            sums, 1, at, load(sums, 1, at, zero) + positive_part(zero - response - threshold)
+                        )
+            histogram, found = counts[row, column, first:], sums.reshape(-1)
+            for index in range(2 * n_filters):
+                histogram[index] = np.int32(np.float32(8) * found[index])
+
+
+@jit
+def integrate(counts: Array) -> None:
+    """Replace each cell by the sum of those above and to the left of it, itself included."""
+    for row in range(counts.shape[0]):
+        for column in range(1, counts.shape[1]):
+            here, left = counts[row, column], counts[row, column - 1]
+            for index in range(len(here)):
+                here[index] += left[index]
+    for row in range(1, counts.shape[0]):
+        here, above = counts[row].reshape(-1), counts[row - 1].reshape(-1)
+        for index in range(len(here)):
+            here[index] += above[index]
+
+
+@jit
+def pool_roots(sums: Array, cells: Array, down: int, across: int, weights: Array, out: Array) -> None:
+    """The square root of the weighted mean histogram within `down` and `across` of each of `cells` (n, 2).
+
+    `sums` is integrated, and has an extra row and column of zeros at the start.
+    """
+    for place in range(len(cells)):
+        row, column = cells[place, 0], cells[place, 1]
+        top, bottom = max(row - down, 0), min(row + down + 1, sums.shape[0] - 1)
+        left, right = max(column - across, 0), min(column + across + 1, sums.shape[1] - 1)
+        a, b, c, d = sums[bottom, right], sums[top, right], sums[bottom, left], sums[top, left]
+        share, roots = np.float32(1 / ((bottom - top) * (right - left))), out[place]
+        for index in range(len(roots)):
+            count = np.float32(np.int32(a[index] - b[index] - c[index] + d[index]))
+            roots[index] = np.sqrt(count * share * weights[index])

@@ -65,9 +65,9 @@ def for_display(image: Any) -> Array:
     return as_bytes(image, None if image.dtype == np.uint8 else white_level([image]))
 
 
-def strips(image: Array) -> list[slice]:
-    """Runs of rows that are small enough to copy in a wider dtype."""
-    height = max(1, _STRIP_PIXELS // image.shape[1])
+def strips(image: Array, multiple: int = 1) -> list[slice]:
+    """Runs of rows that are small enough to copy in a wider dtype, and start at a `multiple`."""
+    height = multiple * max(1, _STRIP_PIXELS // (image.shape[1] * multiple))
     return [slice(top, min(top + height, len(image))) for top in range(0, len(image), height)]
 
 

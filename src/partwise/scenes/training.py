@@ -1,0 +1,163 @@
+"""Learning the default classifier of cells. Every choice is made on held-out images."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from partwise.estimators.calibration import Calibration
+from partwise.estimators.holdout import deal_rows
+from partwise.runtime.threads import parallel_map
+from partwise.runtime.types import Array
+from partwise.scenes.cells import Describer, Tile
+from partwise.scenes.classifier import CellClassifier
+from partwise.scenes.evidence import ViewModels, positions
+from partwise.scenes.examples import Cells, Examples
+from partwise.scenes.network import Network
+
+_FOLDS = 4
+_MOST_CELLS, _MOST_VALUES = 120_000, 60_000_000  # for the networks: cells, and cells times inputs
+_MODEL_CELLS, _MOST_MODEL_CELLS = 800, 24_000  # for the subspaces: of each class, and in all
+_BALANCE = 0.25  # a class is sampled in proportion to its area to the power of 1 minus this
+_LEAST_IMAGES = 4  # to judge position by
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A classifier, and the share of held-out cells that it labelled rightly before smoothing."""
+
+    classifier: CellClassifier
+    accuracy: float
+
+
+def learn_cells(
+    examples: Examples, describer: Describer, position: bool | None, seed: int, advance: Callable[[], object]
+) -> Lesson:
+    """Fit the subspaces, then networks on their held-out errors. With no `position`, decide whether it helps."""
+    random = np.random.default_rng(seed)
+    cells = examples.cells[_balanced(examples.cells.classes, random)]
+    classes, codes = np.unique(cells.classes, return_inverse=True)
+    folds = deal_rows(codes, cells.images, _FOLDS, random)
+    *held_out_models, models = _fit_models(examples, describer, cells, codes, folds, random, advance)
+    evidence, novelty = _examine(examples, describer, cells, folds, held_out_models, advance)
+
+    def fit_network(fold: int) -> Network:
+        network = Network.fit(evidence, codes, np.flatnonzero(folds != fold), len(classes), seed + fold)
+        advance()
+        return network
+
+    networks = parallel_map(fit_network, range(_FOLDS))
+    placed = _held_out_odds(networks, evidence, folds)
+    evidence[:, -Network.optional :] = 0
+    unplaced = _held_out_odds(networks, evidence, folds)
+    if position is None:
+        position = _helps((placed - unplaced)[np.arange(len(codes)), codes], cells.images)
+    odds = placed if position else unplaced
+    gain = Calibration.fit(-odds.astype(float), np.empty((len(odds), 0)), codes).slope
+    thresholds = np.quantile(novelty, np.linspace(0, 1, 1001))
+    classifier = CellClassifier(
+        classes, models, Network.average(networks, np.clip(gain, 0.25, 2)), position, thresholds
+    )
+    weights = (np.bincount(examples.cells.classes)[classes] / np.bincount(codes))[codes]
+    return Lesson(classifier, float(np.average(odds.argmax(axis=1) == codes, weights=weights)))
+
+
+def _balanced(classes: Array, random: np.random.Generator) -> Array:
+    """The rows to learn from, in order. Large classes are thinned, and very small ones repeated."""
+    present, counts = np.unique(classes, return_counts=True)
+    shares = counts ** (1 - _BALANCE)
+    total = min(counts.sum(), _MOST_CELLS, _MOST_VALUES // (30 * len(present)))
+    quotas = np.ceil(total * shares / shares.sum()).astype(int)
+    rows = [
+        np.resize(random.permutation(np.flatnonzero(classes == index)), quota)
+        for index, quota in zip(present, quotas, strict=True)
+    ]
+    return np.sort(np.concatenate(rows))
+
+
+def _fit_models(
+    examples: Examples,
+    describer: Describer,
+    cells: Cells,
+    codes: Array,
+    folds: Array,
+    random: np.random.Generator,
+    advance: Callable[[], object],
+) -> list[ViewModels]:
+    """The subspaces without each fold in turn, and then with all of them."""
+    n_classes = codes.max() + 1
+    quota = min(_MODEL_CELLS, _MOST_MODEL_CELLS // n_classes)
+    rows = np.sort(
+        np.concatenate(
+            [random.permutation(np.flatnonzero(codes == code))[:quota] for code in range(n_classes)]
+        )
+    )
+    sample, codes, folds = cells[rows], codes[rows], folds[rows]
+    found = {}
+
+    def describe(pixels: Array, tile: Tile, rows: Array) -> None:
+        found[rows[0]] = rows, describer.survey(pixels)(sample.places[rows] - tile.corner)
+        advance()
+
+    examples.visit(sample, describer.tile, describer.margin, describe)
+    order, pieces = zip(*(found.pop(key) for key in sorted(found)), strict=True)
+    described = [np.concatenate(view) for view in zip(*pieces, strict=True)]
+    codes, folds, seed = (
+        codes[np.concatenate(order)],
+        folds[np.concatenate(order)],
+        int(random.integers(2**31)),
+    )
+    return [
+        ViewModels.fit(
+            describer.views,
+            described,
+            [np.flatnonzero((codes == code) & (folds != fold)) for code in range(n_classes)],
+            seed,
+        )
+        for fold in range(_FOLDS + 1)
+    ]
+
+
+def _examine(
+    examples: Examples,
+    describer: Describer,
+    cells: Cells,
+    folds: Array,
+    models: list[ViewModels],
+    advance: Callable[[], object],
+) -> tuple[Array, Array]:
+    """The evidence and novelty of `cells`, each under the models that did not see its fold."""
+    found = []
+
+    def examine(pixels: Array, tile: Tile, rows: Array) -> None:
+        describe, shape = describer.survey(pixels), examples.shapes[cells.images[rows[0]]]
+        for fold in np.unique(folds[rows]):
+            own = rows[folds[rows] == fold]
+            for block in np.array_split(own, 1 + len(own) // 2048):
+                places = cells.places[block]
+                errors, novelty = models[fold].examine(describer.views, describe(places - tile.corner))
+                found.append((block, np.hstack([errors, positions(places, shape)]), novelty))
+        advance()
+
+    examples.visit(cells, describer.tile, describer.margin, examine)
+    evidence, novelty = np.empty((len(cells), found[0][1].shape[1]), np.float32), np.empty(len(cells))
+    while found:
+        rows, evidence[rows], novelty[rows] = found.pop()
+    return evidence, novelty
+
+
+def _held_out_odds(networks: list[Network], evidence: Array, folds: Array) -> Array:
+    odds = np.zeros((len(evidence), len(networks[0].second_bias)), np.float32)
+    for fold, network in enumerate(networks):
+        odds[folds == fold] = network.log_odds(evidence[folds == fold])
+    return log_softmax(odds, axis=1)
+
+
+def _helps(gains: Array, images: Array) -> bool:
+    """Whether `gains` in log-likelihood are worth having, and hold from image to image."""
+    sizes = np.bincount(images)
+    means = np.bincount(images, gains)[sizes > 0] / sizes[sizes > 0]
+    if len(means) < _LEAST_IMAGES:
+        return False
+    return bool(means.mean() > max(0.01, 1.5 * means.std(ddof=1) / len(means) ** 0.5))
