@@ -1,0 +1,171 @@
+"""Clusterers that factorize: start, minimise, keep the best, and read clusters from the codes."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from partwise.data.checks import as_matrix, check_values
+from partwise.data.feature_space import gather, measure_rows, reciprocal, standardise
+from partwise.data.kernel import Kernel
+from partwise.data.shards import Shards
+from partwise.data.sources import as_shards
+from partwise.estimators.clusterer import Clusterer, as_shares
+from partwise.estimators.validation import check_amount, check_choice
+from partwise.runtime.devices import to_host
+from partwise.runtime.errors import InputError
+from partwise.runtime.types import Array, Matrix
+from partwise.solver.concept import starts
+from partwise.solver.concept.penalties import Penalty
+from partwise.solver.concept.step import Basis, PenalisedStep
+from partwise.solver.loop import Progress, minimize
+from partwise.solver.nnls import solve_nonnegative
+from partwise.supervision.hints import Hints
+
+_START_TRIES, _READING_TRIES = 3, 10  # runs of k-means, on the rows and on their far narrower codes
+
+
+@dataclass(eq=False, repr=False)
+class Factorization(Clusterer):
+    """X ~ codes @ basis with non-negative codes, which are the `embedding_`."""
+
+    n_components: int = 8
+    _: KW_ONLY
+    solver: str = "auto"
+    init: Any = "kmeans"
+    tol: float = 1e-4
+    assign_labels: str = "largest"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("solver", self.solver, ("auto", "mu"))
+        check_choice("assign_labels", self.assign_labels, ("largest", "kmeans"))
+        check_amount("tol", self.tol)
+        if np.ndim(self.init) == 0:
+            check_choice("init", self.init, ("kmeans", "random"))
+
+    def _start(
+        self, shards: Shards, unit: float, hints: Hints, random: np.random.RandomState, before: Array | None
+    ) -> None:
+        """Give the shards their first `weights` and `codes`."""
+        count = self.n_components
+        if before is None and not isinstance(self.init, str):
+            starts.start_from_codes(shards, self._given_codes(shards.shape[0]) / unit)
+        elif before is None and self.init == "random":
+            starts.start_at_random(shards, count, random)
+        else:
+            if (settled := starts.settled_clusters(hints, count)) is not None:
+                starts.seed_clusters(shards, settled)
+            else:
+                self._cluster_rows(shards, hints, random, before)
+            starts.start_from_clusters(shards, count)
+
+    def _cluster_rows(
+        self, shards: Shards, hints: Hints, random: np.random.RandomState, before: Array | None
+    ) -> None:
+        """Give the shards the `clusters` to start from."""
+        starts.find_clusters(shards, hints, self.n_components, random, _START_TRIES, before)
+
+    def _given_codes(self, n_samples: int) -> Array:
+        codes = as_matrix(self.init, "init")
+        check_values(codes, "init", signed=False)
+        if codes.shape != (n_samples, self.n_components) or not isinstance(codes, np.ndarray):
+            raise InputError(
+                f"init must be dense codes of shape {(n_samples, self.n_components)}, not {codes.shape}"
+            )
+        return codes
+
+    def _read_clusters(self, hints: Hints, random: np.random.RandomState) -> Array:
+        """Set `centers_`, and return the cluster of each row of `embedding_`."""
+        if self.assign_labels == "largest":
+            self.centers_ = np.eye(self.n_components)
+            return self.embedding_.argmax(axis=1)
+        shards = as_shards(_directions(self.embedding_))
+        measure_rows(shards, unit_length=False)
+        step = starts.find_clusters(shards, hints, self.n_components, random, _READING_TRIES, tol=0)
+        self.centers_ = step.summary.T.copy()
+        return gather(shards, "clusters")
+
+    def _shares(self, embedding: Array) -> Array:
+        if self.assign_labels == "largest":
+            return as_shares(embedding @ self.centers_.T)
+        return super()._shares(_directions(embedding))
+
+    def _prominence(self) -> list[Array]:
+        return [self.embedding_ @ self.centers_.T]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalisedFactorization(Factorization):
+    """A factorization by `PenalisedStep`. A subclass supplies the basis, and perhaps a kernel and a penalty."""
+
+    weighting: str | None = None
+    scaling: str = "concepts"
+
+    def _fit(
+        self, X: Matrix, hints: Hints, count: int, random: np.random.RandomState, before: Array | None
+    ) -> tuple[Array, Progress]:
+        self._kernel, shards, to_basis = self._place(X, random)
+        penalty = self._penalty(X, shards, hints)
+        unit, best = standardise(shards), None
+        for _ in range(self.n_init):
+            self._start(shards, unit, hints, random, before)
+            step = PenalisedStep(shards, self._basis(shards, random), penalty, self.scaling, unit)
+            progress = minimize(
+                step,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                extrapolate=self.solver != "mu",
+                callback=self._reporter(unit),
+            )
+            if not np.isfinite(progress.history[-1]):
+                raise InputError("the fit diverged, as it can if the kernel is not positive semidefinite")
+            if best is None or progress.history[-1] < best.history[-1]:
+                best = progress
+                self.embedding_ = step.finish() * shards.dtype.type(unit)
+                self._keep(step, to_basis)
+        assert best is not None
+        best.history = [loss * unit**2 for loss in best.history]
+        return self._read_clusters(hints, random), best
+
+    def _embed(self, X: Matrix) -> Array:
+        return solve_nonnegative(self._gram, self._kernel.products(X))
+
+    def _place(
+        self, X: Matrix, random: np.random.RandomState
+    ) -> tuple[Kernel, Shards, Callable[[Array], Array]]:
+        kernel = Kernel()
+        return kernel, *kernel.place(X, self.n_components, None, self.weighting == "ncut", random)
+
+    def _basis(self, shards: Shards, random: np.random.RandomState) -> Basis:
+        raise NotImplementedError
+
+    def _penalty(self, X: Matrix, shards: Shards, hints: Hints) -> Penalty:
+        return Penalty()
+
+    def _keep(self, step: PenalisedStep, to_basis: Callable[[Array], Array]) -> None:
+        """Store what new rows need."""
+        self._gram, self._kernel.basis = step.basis.gram, np.array(to_basis(to_host(step.basis.summary())))
+
+    def _reorder(self, order: Array) -> None:
+        if self.assign_labels != "largest":
+            return super()._reorder(order)
+        self.embedding_, self._gram = self.embedding_[:, order], self._gram[np.ix_(order, order)]
+        self._kernel.basis = self._kernel.basis[:, order]
+        return None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("weighting", self.weighting, (None, "ncut"))
+        check_choice("scaling", self.scaling, ("concepts", "start", "codes"))
+        if self.scaling != "concepts" and self.solver != "mu":
+            raise InputError(
+                f"scaling={self.scaling!r} belongs to the published rules and needs solver='mu': a faster solver "
+                "would shrink the codes until the penalty vanished"
+            )
+
+
+def _directions(codes: Array) -> Array:
+    codes = codes.astype(np.float64)
+    return codes * reciprocal(np.linalg.norm(codes, axis=1, keepdims=True))

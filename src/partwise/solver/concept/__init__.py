@@ -1,0 +1,1 @@
+"""The steps, penalties and starts of concept factorization and its relatives."""
