@@ -25,6 +25,8 @@ _OPTIONS = {
     "sample_weight": "--sample-weights",
     "sum_to_one": "--sum-to-one",
     'negative="fit"': "--negative fit",
+    "max_iter": "--max-iter",
+    "tol": "--tol",
     "W": "--start-codes",
     "H": "--start-components",
 }
@@ -39,7 +41,7 @@ class Scaling:
     Parameters
     ----------
     on_disk
-        Read .npy, .h5, .h5ad or Zarr block by block, or load it. By default a matrix over 1 GiB stays on disk.
+        Read .npy, .h5, .h5ad or Zarr block by block, or load it. By default, over 1 GiB stays on disk.
     scheduler
         The address of a Dask scheduler, whose workers then hold the data.
     device
@@ -98,16 +100,18 @@ def factorize(
     inputs = [data, *dataset.side_files, *steering.files]
     with output_folder(out, inputs, _FILES) as folder:
         settings = {"beta_loss": _LOSSES[loss], "random_state": common.seed, "n_jobs": common.threads}
-        model = NMF(**settings, **steering.parameters(dataset), device=scaling.device)
-        model.set_params(checkpoint=scaling.checkpoint and str(scaling.checkpoint))
+        model = NMF(
+            **settings, **steering.parameters(dataset), device=scaling.device, checkpoint=scaling.checkpoint
+        )
         arrays = steering.arrays(dataset)
+        ranks = range(min_rank, max_rank + 1)
         with naming_options(_OPTIONS), placed(dataset, scaling.scheduler) as X:
-            choice = None if rank.isdecimal() else _choose_rank(X, model, min_rank, max_rank, common)
+            choice = None if rank.isdecimal() else _choose_rank(dataset, model, arrays, ranks, common)
             with common.progress("Factorizing") as advance:
                 model.set_params(n_components=choice.rank if choice else int(rank), callback=advance)
                 codes = np.asarray(model.fit_transform(X, **arrays))
         with common.progress("Writing"):
-            _write(folder, dataset, model.set_params(checkpoint=None), codes, choice)
+            _write(folder, dataset, model.set_params(device=None), codes, choice)
     common.say(*_account(dataset, model, choice), f"Wrote {out}: open {out / 'report.html'}")
 
 
@@ -116,18 +120,26 @@ def part_names(count: int) -> list[str]:
     return [f"part_{number}" for number in range(count)]
 
 
-def _choose_rank(X: Any, model: Any, least: int, most: int, common: Common) -> Any:
+def _choose_rank(dataset: "Dataset", model: Any, arrays: dict[str, Any], ranks: range, common: Common) -> Any:
+    """Choose under the model's own loss, penalties and weights. Data on disk is judged by a sample."""
     from partwise.estimators.rank import choose_rank
+    from partwise.io.blocks import sample_rows
 
-    ranks = range(least, min(most, min(X.shape) - 1) + 1)
-    if not ranks:
+    if "H" in arrays:
+        raise InputError("a given start has its own rank; give --rank a number")
+    rows, X = sample_rows(dataset)
+    if not dataset.in_memory:
+        dataset.notes.append(f"the rank was chosen on {X.shape[0]:,} evenly spread rows")
+        common.say(f"  {dataset.notes[-1]}")
+    n_fixed = 0 if model.fixed_components is None else len(model.fixed_components)
+    possible = [rank for rank in ranks if n_fixed <= rank <= 0.75 * min(X.shape)]
+    if not possible:
         raise InputError(
-            f"no rank from {least} to {most} is below both sides of the data; give --rank a number"
+            "no rank from --min-rank to --max-rank can be tested on this data; give --rank a number"
         )
+    settings = model.get_params() | {name: weights[rows] for name, weights in arrays.items()}
     with common.progress("Choosing the rank"):
-        return choose_rank(
-            X, ranks, beta_loss=model.beta_loss, random_state=common.seed, n_jobs=common.threads
-        )
+        return choose_rank(X, possible, **settings)
 
 
 def _write(folder: Path, dataset: "Dataset", model: Any, codes: Any, choice: Any) -> None:

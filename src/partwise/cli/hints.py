@@ -1,5 +1,6 @@
 """Labels from the command line's options."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,9 @@ def _as_y(labels: list[str]) -> Any:
     import numpy as np
 
     known = set(labels) - {"", "-1"}
+    if not known:
+        warnings.warn("no row has a label yet", stacklevel=2)
+        return None
     if all(label.isascii() and label.isdigit() and label == str(int(label)) for label in known):
-        return np.array([int(label or -1) for label in labels]) if known else None
+        return np.array([int(label or -1) for label in labels])
     return np.array(labels, object)

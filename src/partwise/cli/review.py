@@ -28,7 +28,7 @@ def questions(model: Any, answers: Constraints, count: int) -> Array:
 
 
 def suspects(model: Any, answers: Constraints, ids: list[str]) -> list[tuple[str, str, str, float, str]]:
-    """The rows of suspects.csv: the model's own suspects, or else the answers that its clusters go against."""
+    """The rows of suspects.csv: the model's own suspects, or else the answers that it goes against."""
     if hasattr(model, "explain_suspects"):
         found = model.explain_suspects(ids)
         return [

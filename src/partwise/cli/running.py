@@ -1,6 +1,7 @@
 """What factorize, cluster and apply share round a fit: checks in the user's terms, Dask and the summary."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ _CONNECT_SECONDS = 15
 
 
 def check_cells(dataset: Dataset, *, negative: str | None, missing: str | None) -> None:
-    """Refuse infinity, by its row and column names. Likewise negative and missing cells, if given a way out."""
+    """Refuse infinity by its row and column; likewise negative and missing cells, if given a way out."""
     if not dataset.in_memory:
         return
     values = dataset.values
@@ -50,13 +51,19 @@ def _place(dataset: Dataset, faulty: Array) -> str:
 
 @contextmanager
 def naming_options(options: Mapping[str, str]) -> Iterator[None]:
-    """Reword the library's errors, with each parameter in `options` replaced by the option that sets it."""
-    try:
-        yield
-    except InputError as error:
-        pattern = rf"(?<![\w\"/.-])`?({'|'.join(map(re.escape, options))})(?![\w\"])`?(=)?"
-        message = re.sub(pattern, lambda found: options[found[1]] + " " * bool(found[2]), str(error))
-        raise InputError(message) from error
+    """Reword the library's errors and warnings, with each parameter in `options` named as its option."""
+    pattern = re.compile(rf"(?<![\w\"/.-])`?({'|'.join(map(re.escape, options))})(?![\w\"])`?(=)?")
+
+    def reworded(message: object) -> str:
+        return pattern.sub(lambda found: options[found[1]] + " " * bool(found[2]), str(message))
+
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+        warnings.showwarning = lambda message, *more, **named: show(reworded(message), *more, **named)
+        try:
+            yield
+        except InputError as error:
+            raise InputError(reworded(error)) from error
 
 
 @contextmanager

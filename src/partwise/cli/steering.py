@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 from partwise.cli.common import Count
+from partwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from partwise.io.dataset import Dataset
@@ -22,11 +23,11 @@ class Steering:
     Parameters
     ----------
     sparsity
-        More of it gives each row fewer parts. Free of the data's units; try 0.1.
+        More of it gives each row fewer parts. Free of units: 0.01 is mild, and 0.5 is strong.
     component_sparsity
         More of it gives each part fewer columns.
     ridge
-        More of it shrinks the codes.
+        More of it shrinks the parts, which steadies a fit with many missing cells.
     sum_to_one
         Make each row's codes sum to one, for unmixing.
     fixed
@@ -81,8 +82,8 @@ class Steering:
         given = {name: value for name in names.split() if (value := getattr(self, name)) is not None}
         if self.fixed:
             given["fixed_components"] = read_components(self.fixed, dataset)
-        if self.start_components or self.start_codes:
-            given["init"] = "custom"
+        if self.start_codes and not self.start_components:
+            raise InputError("--start-codes needs --start-components too")
         return given | {"n_init": self.restarts}
 
     def arrays(self, dataset: "Dataset") -> dict[str, Any]:

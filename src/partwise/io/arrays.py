@@ -9,7 +9,7 @@ from scipy import sparse
 from partwise.io import hdf5
 from partwise.io.dataset import Dataset, Request, as_names
 from partwise.io.limits import check_size, reading, stays_on_disk
-from partwise.io.npz import npz_shapes
+from partwise.io.npz import npy_shape, npz_shapes
 from partwise.io.variables import Variable, from_variables
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Matrix
@@ -18,8 +18,10 @@ _COMPRESSED_PARTS = {"data", "indices", "indptr", "shape"}
 
 
 def read_npy(request: Request) -> Dataset:
-    """Read one NumPy array. Mapping it first checks its header against its length."""
+    """Read one NumPy array."""
     with reading(request.path, "a NumPy array of numbers"):
+        with request.path.open("rb") as file:
+            npy_shape(request.path, file, request.path.stat().st_size)
         values = np.lib.format.open_memmap(request.path, "r")
     if stays_on_disk(request.on_disk, values.nbytes):
         return Dataset(values=values)

@@ -1,4 +1,4 @@
-"""A dataset as a Dask array whose workers read their own blocks from the file."""
+"""Large data in blocks of rows: a Dask array whose workers read their own, or a sample."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from partwise.data.disk import disk_blocks, read_rows
 from partwise.io.dataset import Dataset
@@ -14,6 +15,7 @@ from partwise.io.matrices import read_matrix
 from partwise.runtime.types import Matrix
 
 _MOST_BLOCKS_PER_WORKER = 16
+_SAMPLED_BLOCKS = 4
 
 
 def as_dask_array(dataset: Dataset, client: Any) -> Any:
@@ -36,6 +38,23 @@ def as_dask_array(dataset: Dataset, client: Any) -> Any:
             da.from_delayed(future, (rows.stop - rows.start, values.shape[1]), meta=empty)
             for future, rows in zip(futures, blocks, strict=True)
         ]
+    )
+
+
+def sample_rows(dataset: Dataset) -> tuple[Any, Matrix]:
+    """Some rows and their values, in memory: all of them, or runs spread over a matrix on disk."""
+    values = dataset.values
+    if dataset.in_memory:
+        return slice(None), values
+    n_blocks = len(disk_blocks(values))
+    starts = np.unique(np.linspace(0, values.shape[0], 50 * _SAMPLED_BLOCKS + 1).astype(int)).tolist()
+    runs = [
+        slice(start, start + -(-(stop - start) * min(n_blocks, _SAMPLED_BLOCKS) // n_blocks))
+        for start, stop in pairwise(starts)
+    ]
+    blocks = [read_rows(values, run) for run in runs]
+    return np.r_[tuple(runs)], sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(
+        blocks
     )
 
 

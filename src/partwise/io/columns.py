@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def roles_by_name(request: Request, names: list[str] | None, width: int, first_r
     roles.kept = set(find_columns(request, names, width, request.keep))
     ends = range(width) if width <= _NARROW else [0, 1, 2, width - 3, width - 2, width - 1]
     for column in ends:
-        if names is None or column in roles.taken | roles.kept:
+        if names is None or column in roles.taken | roles.kept or not (names[column] or first_row[column]):
             continue
         name, fraction = names[column], bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]0*", first_row[column]))
         if names_ids(name, first=column == 0) and (not fraction or name.casefold() in ("", "id")):
@@ -98,7 +99,7 @@ class Table:
         numeric = {column: dtype.kind in "biuf" for column, dtype in enumerate(self.frame.dtypes)}
         free = [column for column in numeric if column not in taken]
         worded = [column for column in free if not numeric[column] and self._is_worded(column)]
-        features = [column for column in sorted(set(free) - set(worded)) if not self._is_void(column)]
+        features = sorted(set(free) - set(worded) - (self._empty - self.roles.kept))
         self._find_texts(worded, features)
         self._find_ids(worded, features)
         features = [] if self.roles.texts is not None else [c for c in features if c != self.roles.ids]
@@ -110,6 +111,9 @@ class Table:
     def _title(self, column: int) -> str:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
+    def _quoted(self, column: int) -> str:
+        return listed([self.names[column]]) if self.names and self.names[column] else self._title(column)
+
     def _text(self, column: int | None) -> list[str] | None:
         return None if column is None else as_names(self.frame[column].tolist())
 
@@ -119,6 +123,7 @@ class Table:
 
     def _sample(self, column: int) -> list[str]:
         cells = self.frame[column].dropna()
+        cells = cells[cells != ""] if cells.dtype.kind == "O" else cells
         return [cell for cell in as_names(cells.iloc[:: 1 + len(cells) // _SAMPLE]) if not is_missing(cell)]
 
     def _is_worded(self, column: int) -> bool:
@@ -128,10 +133,12 @@ class Table:
         numbers = sum(is_number(cell) or is_measure(cell) for cell in cells)
         return numbers < len(cells) * (0.5 if column == 0 else 0.25) and column not in self.roles.kept
 
-    def _is_void(self, column: int) -> bool:
-        """Whether a column is only the trace of a stray separator."""
-        unnamed = not self.names[column] if self.names else column == self.frame.shape[1] - 1
-        return unnamed and not self._sample(column)
+    @cached_property
+    def _empty(self) -> set[int]:
+        """The columns with no value. Without a header, positions matter, so only a stray last one counts."""
+        first = as_names(self.frame.iloc[0].tolist())
+        columns = range(len(first)) if self.names else [len(first) - 1]
+        return {column for column in columns if is_missing(first[column]) and not self._sample(column)}
 
     def _find_texts(self, worded: list[int], features: list[int]) -> None:
         if self.roles.texts is not None or len(features) > 3 or not worded:
@@ -211,9 +218,10 @@ class Table:
 
     def _account(self, features: list[int]) -> list[str]:
         roles = {"ids": self.roles.ids, "labels": self.roles.labels, "documents": self.roles.texts}
-        notes = [f'{role}: "{self._title(column)}"' for role, column in roles.items() if column is not None]
+        notes = [f"{role}: {self._quoted(column)}" for role, column in roles.items() if column is not None]
         unused = sorted(set(self.frame.columns) - set(features) - set(roles.values()))
-        if titles := [self._title(column) for column in unused if not self._is_void(column)]:
+        stray = {column for column in self._empty if not (self.names and self.names[column])}
+        if titles := [self._title(column) for column in unused if column not in stray]:
             notes.append(f"columns left out: {listed(titles, 12)}")
         return notes
 

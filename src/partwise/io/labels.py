@@ -89,9 +89,9 @@ def _without_header(sheet: Sheet, rows: list[Row], position: int, known: set[str
 
 def _in_order(sheet: Sheet, rows: list[Row], n_samples: int) -> list[str]:
     labels = [row.cells[0] for row in rows[names_labels(rows[0].cells[0]) :]]
-    if len(labels) != n_samples:
+    if len(labels) != n_samples or names_ids(labels[0]):
         raise InputError(
-            f"{sheet.path} has one column of {len(labels):,} labels for {n_samples:,} rows; "
+            f"{sheet.path} has one column, which is not a label for each of the {n_samples:,} rows; "
             "give the columns id and label"
         )
     return _one_spelling(["" if label in _UNKNOWN else label for label in labels], sheet.path)

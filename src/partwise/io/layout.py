@@ -31,6 +31,7 @@ def find_layout(sheet: Sheet, header: bool | None) -> Layout:
     if not rows:
         raise InputError(f"{sheet.path} is empty")
     width = common_width(rows) if sheet.is_divided else 1
+    rows = [_uncommented(row, width) for row in rows]
     columns = _numeric_columns(rows, width)
     if _states_shape(sheet, rows, width):
         return Layout(None, rows[1:], width, [f"line {rows[0].line} gives the table's size"])
@@ -52,6 +53,12 @@ def find_layout(sheet: Sheet, header: bool | None) -> Layout:
     return Layout(names, rows[end:], width, notes if skipped else [])
 
 
+def _uncommented(row: Row, width: int) -> Row:
+    """NumPy writes its header as a comment."""
+    is_header = row.cells[0] == "#" and len(row.cells) == width + 1 and not any(map(is_number, row.cells))
+    return Row(row.line, row.cells[1:]) if is_header else row
+
+
 def _numeric_columns(rows: list[Row], width: int) -> list[int]:
     """The columns in which the later rows hold numbers, counted from the right as R's header has them."""
     full = [row.cells for row in rows if len(row.cells) == width]
@@ -65,9 +72,7 @@ def _numeric_columns(rows: list[Row], width: int) -> list[int]:
 
 def _cells(row: Row, width: int, columns: list[int]) -> list[str]:
     """What a row that could be data or a header has in `columns`."""
-    cells = row.cells[1:] if row.cells[0] == "#" and len(row.cells) > width else row.cells
-    if len(cells) == width + 1 and not cells[-1]:
-        cells = cells[:-1]
+    cells = row.cells[:-1] if row.cells[width:] == [""] else row.cells
     return [cells[column] for column in columns if -column <= len(cells)] if len(cells) >= width - 1 else []
 
 
@@ -162,15 +167,13 @@ def _may_be_names(numbers: np.ndarray) -> bool:
 
 def _names(sheet: Sheet, header: Row, body: list[Row], width: int) -> list[str]:
     names = list(header.cells)
-    if names[0] == "#" and len(names) > width:  # NumPy writes its header as a comment
-        del names[0]
     names[0] = names[0].removeprefix("# ")
     while len(names) > width and not names[-1]:
         names.pop()
     used = max((j + 1 for row in body for j, cell in enumerate(row.cells[:width]) if cell), default=width)
-    named = max(j + 1 for j, name in enumerate(header.cells) if name) - (header.cells[0] == "#" != names[0])
+    named = max(j + 1 for j, name in enumerate(header.cells) if name)
     short = len(names) < width or (
-        all(_words(row.cells[:1]) for row in body) and not names_ids(names[0], first=True)
+        any(_words(row.cells[:1]) for row in body) and not names_ids(names[0], first=True)
     )
     if named == used - 1 and short:  # R leaves out the name of the ids
         names = ["", *names[:named]]

@@ -55,7 +55,7 @@ def save(model: Any, path: str | Path, *, recipe: Recipe | None = None) -> None:
     Parameters
     ----------
     model : estimator
-        Any fitted partwise estimator. Its progress `callback` is not kept.
+        Any fitted partwise estimator. Its `callback` and `checkpoint` are not kept.
     path : str or Path
         The file, by convention `model.npz`.
     recipe : Recipe, optional
@@ -146,7 +146,7 @@ def _state(value: Any) -> dict[str, Any]:
     return {name: item for name, item in value.__getstate__().items() if name not in _NOT_KEPT}
 
 
-_NOT_KEPT = {"callback", "_sklearn_version"}
+_NOT_KEPT = {"callback", "checkpoint", "_sklearn_version"}
 
 
 def _decode(node: Any, arrays: Any) -> Any:

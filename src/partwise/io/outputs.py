@@ -1,6 +1,5 @@
 """Writing results: whole or not at all, and with users' text kept as text."""
 
-import csv
 import json
 import os
 import re
@@ -10,6 +9,7 @@ import threading
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from partwise.runtime.errors import InputError
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@]|'*[\t\r]")
+_SEPARATOR = re.compile(r'[",;\t\r\n]')
 
 
 def printable(text: object) -> str:
@@ -38,9 +39,7 @@ def unescape_cell(cell: str) -> str:
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write a UTF-8 table in which no text is a formula."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(escape_cell, header))
-        writer.writerows(map(escape_cell, row) for row in rows)
+        file.writelines(",".join(map(_quoted, row)) + "\n" for row in chain([header], rows))
 
 
 def write_numbers(path: Path, header: Sequence[str], names: Iterable[str], rows: Iterable[Any]) -> None:
@@ -51,9 +50,10 @@ def write_numbers(path: Path, header: Sequence[str], names: Iterable[str], rows:
         file.writelines(line % (_quoted(name), *row.tolist()) for name, row in zip(names, rows, strict=True))
 
 
-def _quoted(name: str) -> str:
-    name = escape_cell(name)
-    return '"' + name.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', name) else name
+def _quoted(cell: Any) -> str:
+    """A cell that stays whole, whichever separator a spreadsheet expects."""
+    text = "" if cell is None else str(escape_cell(cell))
+    return '"' + text.replace('"', '""') + '"' if _SEPARATOR.search(text) else text
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -155,11 +155,12 @@ def _find_layout(sheet: Sheet) -> _Layout:
             if pattern.fullmatch(word)
         }
         answers = [j for j in (2, 0) if len(words) > 2 and _relation(row.cells[j]) is not None]
-        if "relation" in columns and len(words) > 2 and (not answers or {"a", "b"} <= columns.keys()):
-            others = (column for column in range(len(words)) if column not in columns.values())
-            columns |= {name: next(others, 0) for name in ("a", "b") if name not in columns}
+        unnamed = [name for name in ("a", "b") if name not in columns]
+        others = [column for column in range(len(words)) if column not in columns.values()]
+        if "relation" in columns and len(others) >= len(unnamed) and not (answers and unnamed):
+            columns |= dict(zip(unnamed, others, strict=False))
             return _Layout(columns, rows[position + 1 :], len(words), True)
-        if answers and len(words) <= 4:
+        if answers and len(words) <= 4 and words[:3] != ["a", "b", "different"]:
             first = (
                 0 in answers and row.cells[0][-1].isalpha() and (answers == [0] or row.cells[2].isdecimal())
             )

@@ -4,11 +4,12 @@ import codecs
 import csv
 import gzip
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -30,23 +31,23 @@ csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
 
 def read_text(path: Path, encoding: str = "cp1252") -> str:
     """The text of a file, gzipped or not, with plain line ends. `encoding` applies if it is not Unicode."""
+    return _decoded(path, encoding)[0]
+
+
+def _decoded(path: Path, encoding: str) -> tuple[str, bool]:
+    """The text, and whether it was Unicode."""
     with reading(path, "text"):
-        content = _read_bytes(path)
         known = ["utf_8", "utf_16", "utf_32", codecs.lookup(encoding).name]
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=known, threshold=1, preemptive_behaviour=False
-    ).best()
-    text = "" if match is None else str(match)
-    if (end := text.find("\0")) >= 0:
-        line = text.count("\n", 0, end) + 1
-        raise InputError(
-            f"{path}, line {line}: text cannot hold a NUL; remove it, or check the file's extension"
+        matches = charset_normalizer.from_bytes(
+            _read_bytes(path), cp_isolation=known, threshold=math.inf, preemptive_behaviour=False
         )
-    if match is None:
-        raise InputError(
-            f"{path} is not text in Unicode or {encoding}; check its extension, or give --encoding"
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    # Tables look like noise to its ranking, so Unicode wins wherever it is valid.
+    match = min(matches, key=lambda match: not match.encoding.startswith("utf"), default=None)
+    if match is None or "\0" in (text := str(match)):
+        cause = f"is not text in Unicode or {encoding}" if match is None else "holds NUL bytes, unlike text"
+        raise InputError(f"{path} {cause}; check its extension, or give --encoding")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text, match.encoding.startswith("utf")
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -138,12 +139,13 @@ def read_sheet(path: Path, encoding: str = "cp1252", name: str | None = None) ->
     """Open a table. `name` picks among the sheets of a workbook."""
     if path.suffix.lower() in SPREADSHEETS:
         return _read_workbook(path, name)
-    text = read_text(path, encoding)
+    text, is_unicode = _decoded(path, encoding)
+    notes = () if is_unicode else (f"decoded as {encoding}; if names look wrong, give --encoding",)
     start = text[: 5 * _HEAD_CHARACTERS]
-    candidates = [Sheet(path, text, mark) for mark in _DELIMITERS if mark in start or mark == "\t"]
+    candidates = [Sheet(path, text, mark, notes) for mark in _DELIMITERS if mark in start or mark == "\t"]
     sheet = max(candidates, key=_evenness)  # a single column goes to the tab
     if sheet.delimiter == " " and (" \n" in text or "\t" in text or text.endswith(" ")):
-        return Sheet(path, re.sub(r"(?<! ) ++(?=\n|\Z)", "", text.replace("\t", " ")), " ")
+        return replace(sheet, text=re.sub(r"(?<! ) ++(?=\n|\Z)", "", text.replace("\t", " ")))
     return sheet
 
 
@@ -179,8 +181,10 @@ def _read_workbook(path: Path, name: str | None) -> Sheet:
         held = f"the sheets {', '.join(map(repr, filled))}; choose one with --key" if filled else "no cells"
         raise InputError(f"{path} has {held}")
     ((name, grid),) = grids.items()
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell_text, row) for row in grid)
+    text, margin = io.StringIO(), filled[name].start[1]
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        map(_cell_text, row[margin:]) for row in grid
+    )
     return Sheet(path, text.getvalue(), "\t", (f'sheet "{name}" of {len(filled)}',) * (len(filled) > 1))
 
 
