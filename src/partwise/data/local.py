@@ -9,7 +9,7 @@ from partwise.data.dense import Dense
 from partwise.data.factors import gram, inner
 from partwise.data.sparse import Sparse
 from partwise.data.tensor import Tensor
-from partwise.runtime.devices import is_tensor, to_host
+from partwise.runtime.devices import is_tensor, to_host, widened
 from partwise.runtime.types import Array, Matrix
 
 __all__ = ["Data", "as_data", "gram", "inner", "squared_row_norms"]
@@ -27,7 +27,7 @@ def as_data(X: Matrix) -> Data:
 def squared_row_norms(X: Matrix) -> Array:
     """The squared length of each row, as a float64 NumPy array."""
     if is_tensor(X):
-        return to_host(Tensor(X).map(lambda values: values.double() ** 2).product(np.ones((X.shape[1], 1))))[
+        return to_host(Tensor(X).map(lambda values: widened(values) ** 2).product(np.ones((X.shape[1], 1))))[
             :, 0
         ]
     if sparse.issparse(X):

@@ -12,7 +12,8 @@ from partwise.data.cluster import ClusterShards, current_client
 from partwise.data.disk import disk_blocks, is_dask, is_partitioned, read_rows
 from partwise.data.local import as_data
 from partwise.data.shards import Shard, Shards
-from partwise.runtime.devices import is_tensor
+from partwise.data.sparse import Sparse, Streamed
+from partwise.runtime.devices import is_tensor, widened
 from partwise.runtime.threads import parallel_map, row_blocks
 from partwise.runtime.types import Array, Matrix
 
@@ -27,7 +28,7 @@ def float_type(X: Any) -> Any:
 def as_shards(X: Any, rank: int = 0, prepare: Callable[[Matrix], Any] = as_data, dtype: Any = None) -> Shards:
     """Cut a matrix from `check_rows` into shards, whose data is `prepare(block)`.
 
-    A matrix in memory stays whole, unless a `rank` is given and blocks would repay threads at that rank.
+    `dtype` may widen it to float64. A matrix in memory stays whole, unless a `rank` is given and blocks would repay threads at that rank.
     """
     dtype = dtype or float_type(X)
     if is_dask(X) and (client := current_client()):
@@ -37,7 +38,7 @@ def as_shards(X: Any, rank: int = 0, prepare: Callable[[Matrix], Any] = as_data,
         shards = [Shard(rows, partial(_read, X, rows, prepare, dtype)) for rows in disk_blocks(X)]
         return Shards(shards, X.shape, dtype, resident=False)
     if dtype != float_type(X):
-        X = X.double() if is_tensor(X) else X.astype(dtype)
+        X = widened(X)
     blocks = _memory_blocks(X, rank)
     shards = [Shard(rows, partial(prepare, _view(X, rows) if len(blocks) > 1 else X)) for rows in blocks]
     return Shards(shards, tuple(X.shape), dtype, resident=True)
@@ -93,7 +94,8 @@ def _view(X: Matrix, rows: slice) -> Matrix:
 
 
 def _read(X: Any, rows: slice, prepare: Callable[[Matrix], Any], dtype: Any) -> Any:
-    return _prepare(prepare, dtype, read_rows(X, rows))
+    data = _prepare(prepare, dtype, read_rows(X, rows))
+    return Streamed(data.X) if isinstance(data, Sparse) else data
 
 
 def _prepare(prepare: Callable[[Matrix], Any], dtype: Any, block: Matrix) -> Any:

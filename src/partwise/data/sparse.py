@@ -4,14 +4,15 @@ import copy
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from partwise.data.factors import inner, ratio_floor, summarize
 from partwise.kernels.cells import compress, inner_with_log
-from partwise.kernels.memory import frozen, padded
-from partwise.kernels.sparse import multiply, multiply_fitted
+from partwise.kernels.memory import aligned, frozen, padded
+from partwise.kernels.sparse import multiply, multiply_fitted, scatter
 from partwise.runtime.threads import parallel_map, row_blocks
 from partwise.runtime.types import Array, Matrix
 
@@ -79,6 +80,39 @@ class Sparse:
         stored = len(self.values)
         cuts = [block.start for block in row_blocks(stored, 4 * stored * work_per_cell)[1:]]
         return [slice(*ends) for ends in pairwise([0, *np.searchsorted(self.indptr, cuts), self.shape[0]])]
+
+
+class Streamed(Sparse):
+    """A block that is read again for each pass, so that storing its transpose would cost more than it saves."""
+
+    @cached_property
+    def T(self) -> Any:
+        return _Turned(Sparse(self.X))
+
+
+class _Turned:
+    """The products of a transpose, added up row by row from the matrix itself."""
+
+    def __init__(self, matrix: Sparse) -> None:
+        self.matrix = matrix
+
+    def map(self, function: Callable[[Array], Array]) -> "_Turned":
+        return _Turned(self.matrix.map(function))
+
+    def product(self, factor: Array) -> Array:
+        return self._scatter(factor[:0], factor, 0)[0]
+
+    def ratio_product(self, own: Array, other: Array, measure: bool = False) -> tuple[Array, float]:
+        out, ratios = self._scatter(own, other, ratio_floor(self.matrix.dtype))
+        return out, inner_with_log(self.matrix.values, ratios) if measure else 0.0
+
+    def _scatter(self, own: Array, other: Array, floor: float) -> tuple[Array, Array]:
+        X, rank = self.matrix, other.shape[1]
+        own, other = padded(own, X.dtype), padded(other, X.dtype)
+        out, cells = aligned((X.shape[1], other.shape[1]), X.dtype), np.empty_like(X.values)
+        out.fill(0)
+        scatter(X.indptr, X.indices, X.values, other, own, X.dtype.type(floor), cells, out)
+        return np.ascontiguousarray(out[:, :rank]), cells
 
 
 def compressed(X: Array) -> Matrix:

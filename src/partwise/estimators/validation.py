@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from partwise.data.checks import as_matrix, as_tensor, check_values
 from partwise.data.disk import check_layout, is_partitioned
+from partwise.data.local import as_data
 from partwise.data.sources import check_blocks
 from partwise.runtime.devices import is_tensor, to_device
 from partwise.runtime.errors import InputError
@@ -36,11 +37,17 @@ def check_rows(estimator: Any, X: Any, *, reset: bool, device: Any = None, **rul
         check_blocks(X, **rules)
         return X
     if not is_tensor(X):
-        return to_device(check_matrix(estimator, X, reset=reset, **rules), device)
-    X = as_tensor(X)
-    check_columns(estimator, X, reset=reset)
-    check_values(X, **rules)
-    return to_device(X, device)
+        X = check_matrix(estimator, X, reset=reset, **rules)
+    else:
+        X = as_tensor(X)
+        check_columns(estimator, X, reset=reset)
+        check_values(X, **rules)
+    X = to_device(X, device)
+    if is_tensor(X) and rules.get("missing") and as_data(X).values.isnan().any():  # type: ignore[union-attr]
+        raise InputError(
+            "X has NaN, and missing cells cannot be fitted on a PyTorch device; pass a NumPy array"
+        )
+    return X
 
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:

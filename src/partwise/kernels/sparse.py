@@ -5,7 +5,7 @@
 
 from typing import Any
 
-from partwise.kernels.vectors import length, load, store_clipped, total, zeros
+from partwise.kernels.vectors import length, load, store, store_clipped, total, zeros
 from partwise.runtime.jit import inline, jit
 from partwise.runtime.types import Array
 
@@ -69,3 +69,28 @@ def multiply_fitted(
             fitted = dot(own, row, other, indices[cell])
             cells[cell] = values[cell] / (fitted + floor) if floor else values[cell] * fitted
         combine(indices, cells, start, stop, other, out, row)
+
+
+@jit
+def scatter(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    own: Array,
+    other: Array,
+    floor: float,
+    cells: Array,
+    out: Array,
+) -> None:
+    """`out += X.T @ own`. With a `floor`, X gives way to the ratios of `multiply_fitted`, kept in `cells`."""
+    zero = zeros(own, 1)
+    for row in range(len(own)):
+        start, stop = indptr[row], indptr[row + 1]
+        for cell in range(start, stop):
+            cells[cell] = (
+                values[cell] / (dot(own, row, other, indices[cell]) + floor) if floor else values[cell]
+            )
+        for column in range(0, own.shape[1], length(zero)):
+            mine = load(own, row, column, zero)
+            for cell in range(start, stop):
+                store(out, indices[cell], column, load(out, indices[cell], column, zero) + cells[cell] * mine)

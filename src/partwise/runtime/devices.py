@@ -52,6 +52,11 @@ def to_tensor(values: Any, dtype: Any, device: Any) -> Any:
     return like(values, sys.modules["torch"].from_numpy(np.empty(0, dtype)).to(device))
 
 
+def widened(values: Any) -> Any:
+    """An array, sparse matrix or tensor in float64. It may be no copy."""
+    return values.double() if is_tensor(values) else values.astype(np.float64, copy=False)
+
+
 def copied(array: Array) -> Array:
     """A copy of an array or tensor."""
     return array.clone() if is_tensor(array) else array.copy()  # type: ignore[attr-defined]

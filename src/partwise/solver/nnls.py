@@ -1,12 +1,15 @@
 """Exact non-negative least squares for many right-hand sides."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
-from partwise.data.checks import as_matrix, check_values
+from partwise.data.checks import as_matrix, as_tensor, check_values
 from partwise.data.local import as_data, squared_row_norms
+from partwise.data.sources import float_type
 from partwise.kernels.active_set import solve_rows
-from partwise.runtime.devices import is_tensor, like, to_host
+from partwise.runtime.devices import is_tensor, like, to_device, to_host, to_tensor, widened
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import parallel_map, row_blocks, using_threads
 from partwise.runtime.types import Array, Matrix
@@ -46,7 +49,7 @@ def residual_norms(X: Matrix, components: Array) -> Array:
     return np.sqrt(np.maximum(squared, 0)).astype(X.dtype)
 
 
-def nnls(A: Matrix, B: Matrix, *, n_jobs: int | None = -1) -> Array:
+def nnls(A: Matrix, B: Matrix, *, device: Any = None, n_jobs: int | None = -1) -> Array:
     """Minimise `||A @ Z - B||` over `Z >= 0`, for every column of `B` at once.
 
     Parameters
@@ -54,13 +57,15 @@ def nnls(A: Matrix, B: Matrix, *, n_jobs: int | None = -1) -> Array:
     A : matrix of shape (m, k)
         May be signed, sparse or rank-deficient.
     B : matrix of shape (m, n), or vector of shape (m,)
+    device : str, optional
+        A PyTorch device for the product with `B`. By default it is taken where `B` lies.
     n_jobs : int, default=-1
         The number of threads.
 
     Returns
     -------
     Z : ndarray of shape (k, n) or (k,)
-        float32 if both inputs are. The arithmetic is float64 either way.
+        A tensor if either input is, and float32 if both are. The arithmetic is float64 either way.
 
     Examples
     --------
@@ -69,17 +74,29 @@ def nnls(A: Matrix, B: Matrix, *, n_jobs: int | None = -1) -> Array:
     array([1.5, 0. ])
     """
     if np.ndim(B) == 1:
-        return nnls(A, np.reshape(B, (-1, 1)), n_jobs=n_jobs)[:, 0]
-    A, B = as_matrix(A, "A"), as_matrix(B, "B")
-    if A.shape[0] != B.shape[0]:
-        raise InputError(f"A has {A.shape[0]} rows and B has {B.shape[0]}; they must have the same number")
-    dtype = np.result_type(A.dtype, B.dtype)
-    A, B = A.astype(np.float64, copy=False), B.astype(np.float64, copy=False)
+        return nnls(A, B[:, None] if is_tensor(B) else np.reshape(B, (-1, 1)), device=device, n_jobs=n_jobs)[
+            :, 0
+        ]
+    home = next((M.device for M in (B, A) if is_tensor(M)), None)
     with using_threads(n_jobs):
-        check_values(A, "A", signed=True)
-        check_values(B, "B", signed=True)
-        if sparse.issparse(A):
-            gram, targets = (M.toarray() if sparse.issparse(M) else M for M in (A.T @ A, B.T @ A))
+        A, B = _checked(A, "A"), _checked(B, "B")
+        if A.shape[0] != B.shape[0]:
+            raise InputError(
+                f"A has {A.shape[0]} rows and B has {B.shape[0]}; they must have the same number"
+            )
+        dtype, basis = np.result_type(float_type(A), float_type(B)), to_host(A).astype(np.float64, copy=False)
+        right = as_data(to_device(B, device))
+        if sparse.issparse(basis):
+            gram, targets = (
+                M.toarray() if sparse.issparse(M) else M for M in (basis.T @ basis, to_host(B).T @ basis)
+            )
         else:
-            gram, targets = A.T @ A, as_data(B).transposed_product(A)
-        return solve_nonnegative(gram, targets).T.astype(dtype, copy=False)
+            gram, targets = basis.T @ basis, to_host(right.map(widened).transposed_product(basis))
+        codes = solve_nonnegative(gram, targets).T
+    return codes.astype(dtype, copy=False) if home is None else to_tensor(codes, dtype, home)
+
+
+def _checked(M: Matrix, name: str) -> Matrix:
+    M = as_tensor(M, name) if is_tensor(M) else as_matrix(M, name)
+    check_values(M, name, signed=True)
+    return M

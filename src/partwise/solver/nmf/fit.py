@@ -100,8 +100,9 @@ def run(
     tol: float,
     callback: Callback | None = None,
     progress: Progress | None = None,
+    exact: bool = True,
 ) -> Fit:
-    """Iterate, make the codes exact unless `tol` is 0, and put the components in their standard form."""
+    """Iterate, make the codes `exact` unless `tol` is 0, and put the components in their standard form."""
     extrapolate, rounding = step.previous is not None, 2 * float(np.finfo(step.problem.shards.dtype).eps)
     progress = minimize(
         step,
@@ -116,7 +117,7 @@ def run(
     if step.typical_part and (penalty.parts.l1 or penalty.parts.tied):
         free = step.parts[:, penalty.held :]
         free[free < 2 * FLOOR * step.typical_part] = 0
-    if tol > 0:
+    if exact and tol > 0:
         step.finish()
     return standard_form(step, progress)
 

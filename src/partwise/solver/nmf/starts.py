@@ -15,11 +15,15 @@ _TURNING_ROWS = 2048
 
 
 def rotated_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
-    """The leading singular vectors, turned until each is concentrated on a few columns, and clipped at zero.
+    """The leading singular vectors, `rotated`."""
+    return rotated(singular_vectors(problem, rank, rng), rng)
+
+
+def rotated(vectors: Array, rng: np.random.Generator) -> Array:
+    """Orthonormal `vectors`, turned until each is concentrated on a few columns, and clipped at zero.
 
     They span the right space already, and parts that overlap little are near such a basis.
     """
-    vectors = _singular_vectors(problem, rank, rng)
     heaviest = vectors
     if len(vectors) > _TURNING_ROWS:
         heaviest = vectors[
@@ -30,7 +34,7 @@ def rotated_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Arra
 
 def nndsvd_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
     """The heavier non-negative half of each singular pair (Boutsidis and Gallopoulos 2008)."""
-    vectors = _singular_vectors(problem, rank, rng)
+    vectors = singular_vectors(problem, rank, rng)
     left = problem.shards.sum(_left_halves, problem.view, problem.shards.place(vectors))
     positive, negative = left * _halves(vectors)
     return _clipped(np.where(positive >= negative, vectors, -vectors), rng)
@@ -43,12 +47,12 @@ def random_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array
 
 def beside(known: Array, parts: Array) -> Array:
     """The `known` parts, followed by those of the unit-length `parts` that they stand for least well."""
-    matched = linear_sum_assignment(known.T @ parts, maximize=True)[1]
-    length = np.linalg.norm(known, axis=0).mean() or 1
-    return np.hstack([known, length * np.delete(parts, matched, axis=1)], dtype=parts.dtype)
+    lengths = np.linalg.norm(known, axis=0)
+    matched = linear_sum_assignment(known.T @ parts / (lengths[:, None] + 1e-30), maximize=True)[1]
+    return np.hstack([known, (lengths.mean() or 1) * np.delete(parts, matched, axis=1)], dtype=parts.dtype)
 
 
-def _singular_vectors(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
+def singular_vectors(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
     """Randomised subspace iteration, with both of a round's products in one pass over the data."""
     shards = problem.shards
     basis = rng.random((shards.shape[1], rank + min(rank + 2, _SPARE)), shards.dtype) - 0.5
