@@ -1,1 +1,1 @@
-"""The stages of guided clustering."""
+"""The stages of guided clustering: views, graphs, merging, beliefs, suspects and questions."""

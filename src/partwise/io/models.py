@@ -36,6 +36,7 @@ _HOMES = {
     "ConceptFactorization": "estimators.concept",
     "Consensus": "solver.nmf.consensus",
     "Constraints": "supervision.constraints",
+    "Features": "guidance.views",
     "GNMF": "estimators.gnmf",
     "GuidedClustering": "estimators.guided",
     "Kernel": "data.kernel",
@@ -46,6 +47,7 @@ _HOMES = {
     "ReconstructionClassifier": "estimators.reconstruction",
     "SSKK": "estimators.sskk",
     "SceneLabeler": "scenes.labeler",
+    "View": "guidance.views",
 }
 
 
