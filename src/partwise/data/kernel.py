@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,9 @@ from partwise.runtime.devices import is_tensor, like, to_device, to_host
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
+
+ToBasis: TypeAlias = Callable[[Array], Array]
+"""Turns a summary of rows in feature space into a `Kernel.basis`."""
 
 KERNELS = ("linear", "cosine", "rbf", "precomputed")
 _EXACT_ROWS, _LANDMARKS = 4000, 500
@@ -52,12 +55,12 @@ class Kernel:
         ncut: bool,
         random: np.random.RandomState,
         whole: bool = False,
-    ) -> tuple[Shards, Callable[[Array], Array]]:
+    ) -> tuple[Shards, ToBasis]:
         """The rows of `X` in feature space, and the function that turns a summary of them into a basis.
 
         If `whole`, rows in memory form one shard.
         """
-        to_basis: Callable[[Array], Array] = to_host
+        to_basis: ToBasis = to_host
         if self.is_linear:
             shards = as_shards(X, 0 if whole else rank)
         elif self.function == "precomputed":
@@ -78,9 +81,11 @@ class Kernel:
             self.degrees = to_basis(weigh_by_degree(shards))
         return shards, to_basis
 
-    def products(self, X: Matrix) -> Array:
-        """The inner products of new rows with the concepts, on the device of `X`."""
-        basis = self.basis if self.degrees is None else np.hstack([self.basis, self.degrees])
+    def products(self, X: Matrix, basis: Array | None = None) -> Array:
+        """The inner products of new rows with the concepts, or with another `basis`, on the device of `X`."""
+        basis = self.basis if basis is None else basis
+        if self.degrees is not None:
+            basis = np.hstack([basis, self.degrees])
         if self.landmarks is None:
             products = as_data(X).product(basis)
         else:

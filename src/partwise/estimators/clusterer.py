@@ -1,10 +1,11 @@
 """What the concept methods, GNMF, CNMF and SSKK share: hints in, named clusters out."""
 
 import copy
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from partwise.data.disk import is_partitioned
 from partwise.data.feature_space import reciprocal
 from partwise.data.sources import float_type, map_rows
+from partwise.estimators.nmf_reading import leading
 from partwise.estimators.validation import check_columns, check_count, check_rows
 from partwise.runtime.devices import is_tensor, namespace, to_host
 from partwise.runtime.errors import InputError
@@ -22,10 +24,18 @@ from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.solver.loop import Callback, Progress
 from partwise.supervision.constraints import Constraints, check_constraints
+from partwise.supervision.contradictions import Contradictions
 from partwise.supervision.hints import Hints
 from partwise.supervision.labels import cluster_names, encode_labels
 
 _PER_ROW = ("labels_", "confidence_", "embedding_", "weights_")
+
+
+class Reading(NamedTuple):
+    """Each fitted row's cluster, and its share in every cluster."""
+
+    clusters: Array
+    shares: Array
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -41,7 +51,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
     _signed: ClassVar[bool] = True
 
     n_init: int = 1
-    max_iter: int = 200
+    max_iter: int = 500
     warm_start: bool = False
     device: Any = None
     callback: Callback | None = None
@@ -66,14 +76,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             count = self._check_size(n_samples)
             classes, hints = self._read_hints(y, constraints, n_samples, count)
             before = self._previous_clusters(n_samples, count)
-            clusters, progress = self._fit(X, hints, count, check_random_state(self.random_state), before)
-            clusters = self._renumber(clusters, hints.labels, before)
-            labelled = hints.labels >= 0
-            clusters[labelled] = hints.labels[labelled]
+            reading, progress = self._fit(X, hints, count, check_random_state(self.random_state), before)
+            order, labelled = match_clusters(reading.clusters, count, hints.labels, before), hints.labels >= 0
+            self._reorder(order)
             self.classes_ = cluster_names(classes, count)
-            self.labels_ = self.classes_[clusters]
-            self.confidence_ = self._shares(self.embedding_)[np.arange(n_samples), clusters]
-            self.confidence_[labelled] = 1
+            self.labels_ = self.classes_[np.where(labelled, hints.labels, order.argsort()[reading.clusters])]
+            self.confidence_ = np.where(labelled, 1, reading.shares[np.arange(n_samples), reading.clusters])
             self.loss_history_ = np.array(progress.history)
             self.n_iter_, self.converged_ = len(progress.history), progress.converged
         return self
@@ -90,7 +98,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
     def predict_proba(self, X: Matrix) -> Array:
         """Each row's share in each of `classes_`. Shares sum to 1 and rank rows, but are not calibrated."""
         check_is_fitted(self, "labels_")
-        return self._apply("_embed_shares", X, len(self.classes_))
+        return self._apply("_probabilities", X, len(self.classes_))
 
     def predict(self, X: Matrix) -> Array:
         """The cluster of each row, named as in `labels_`."""
@@ -100,13 +108,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
     def top_samples(self, n: int = 10, names: Sequence[Any] | None = None) -> list[list[Any]]:
         """For each of `classes_`, the `n` members that lead it: their row numbers, or their `names`."""
         check_is_fitted(self, "labels_")
-        keys, rows = self._prominence(), _names(names, len(self.labels_), "rows")
-        leaders = []
-        for cluster, name in enumerate(self.classes_):
-            members = np.flatnonzero(self.labels_ == name)
-            order = np.lexsort([-key[members, cluster] for key in keys])
-            leaders.append(rows[members[order[: check_count("n", n)]]].tolist())
-        return leaders
+        ranks = 1 + np.lexsort([key.T for key in self._prominence()]).argsort(axis=1)
+        return leading(ranks * (self.labels_ == self.classes_[:, None]), n, names)
 
     def top_features(self, n: int = 10, names: Sequence[Any] | None = None) -> list[list[Any]]:
         """For each of `classes_`, the `n` heaviest columns of its centre: their names, or else their numbers."""
@@ -114,8 +117,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         if not hasattr(self, "components_"):
             raise InputError("only the linear and cosine kernels have leading features; use top_samples")
         names = getattr(self, "feature_names_in_", None) if names is None else names
-        order = np.argsort(-self._profiles(), axis=1, kind="stable")[:, : check_count("n", n)]
-        return _names(names, self.n_features_in_, "columns")[order].tolist()
+        return leading(self._profiles(), n, names)
 
     @property
     def components_(self) -> Array:
@@ -126,8 +128,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
 
     def _fit(
         self, X: Matrix, hints: Hints, count: int, random: np.random.RandomState, before: Array | None
-    ) -> tuple[Array, Progress]:
-        """Set `embedding_` and `centers_`, and return each row's cluster and how the fit went."""
+    ) -> tuple[Reading, Progress]:
+        """Set `embedding_` and `centers_`, and return the clusters and how the fit went."""
         raise NotImplementedError
 
     def _embed(self, X: Matrix) -> Array:
@@ -193,6 +195,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             raise InputError(f"{type(self).__name__} cannot use pairs; PCCF, LCCF, GNMF and SSKK can")
         classes, labels = encode_labels(to_host(y) if "labels" in self.hints else None, n_samples, count)
         hints = self._weighted(Hints(labels, constraints))
+        if len(hints.constraints.pairs) and (
+            chain := Contradictions(hints.constraints, hints.labels).first()
+        ):
+            warnings.warn(f"The hints cannot all hold: {chain.describe()}", UserWarning, stacklevel=3)
         return classes[: hints.n_classes], hints
 
     def _previous_clusters(self, n_samples: int, count: int) -> Array | None:
@@ -204,17 +210,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
                 f"fit, not {n_samples} and {count}; turn it off"
             )
         return (self.labels_[:, None] == self.classes_).argmax(axis=1)
-
-    def _renumber(self, clusters: Array, labels: Array, before: Array | None) -> Array:
-        """Give each class's number to its cluster, and keep the other numbers as they were."""
-        count = len(self.centers_)
-        votes = np.eye(count) / 2 / count
-        for earlier, weight in (labels, len(labels)), (before, 1):
-            if earlier is not None:
-                np.add.at(votes, (earlier[earlier >= 0], clusters[earlier >= 0]), weight)
-        order = linear_sum_assignment(votes, maximize=True)[1]
-        self._reorder(order)
-        return np.argsort(order)[clusters]
 
     def _apply(self, method: str, X: Matrix, width: int | None) -> Any:
         if not is_partitioned(X):
@@ -233,11 +228,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
             return namespace(X).asarray(result, device=X.device)
         return result
 
-    def _embed_shares(self, X: Matrix) -> Array:
-        return self._shares(to_host(self._embed(X))).astype(float_type(X))
+    def _new_shares(self, X: Matrix) -> Array:
+        return self._shares(to_host(self._embed(X)))
+
+    def _probabilities(self, X: Matrix) -> Array:
+        return self._new_shares(X).astype(float_type(X))
 
     def _name(self, X: Matrix) -> Array:
-        return self.classes_[self._shares(to_host(self._embed(X))).argmax(axis=1)]
+        return self.classes_[self._new_shares(X).argmax(axis=1)]
 
     @property
     def _n_features_out(self) -> int:
@@ -257,7 +255,10 @@ def as_shares(values: Array) -> Array:
     return values / values.sum(axis=1, keepdims=True)
 
 
-def _names(names: Sequence[Any] | None, count: int, what: str) -> Array:
-    if names is not None and len(names) != count:
-        raise InputError(f"there are {len(names)} names for {count} {what}; give one for each")
-    return np.arange(count) if names is None else np.fromiter(names, object)
+def match_clusters(clusters: Array, count: int, labels: Array, before: Array | None = None) -> Array:
+    """The cluster that should take each number: a class's own, and otherwise the one that had it `before`."""
+    votes = np.eye(count) / 2 / count
+    for earlier, weight in (labels, len(labels)), (before, 1):
+        if earlier is not None:
+            np.add.at(votes, (earlier[earlier >= 0], clusters[earlier >= 0]), weight)
+    return linear_sum_assignment(votes, maximize=True)[1]

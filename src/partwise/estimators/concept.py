@@ -1,18 +1,19 @@
 """Concept factorization (Xu and Gong 2004)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from partwise.data.feature_space import gather
-from partwise.data.kernel import Kernel
+from partwise.data.kernel import Kernel, ToBasis
 from partwise.data.shards import Shards
+from partwise.estimators.clusterer import Reading
 from partwise.estimators.factorization import PenalisedFactorization
 from partwise.estimators.kernelled import Kernelled
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.concept.concepts import FastConcepts, RuleConcepts
 from partwise.solver.concept.step import Basis, PenalisedStep
+from partwise.supervision.hints import Hints
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -48,7 +49,7 @@ class ConceptFactorization(Kernelled, PenalisedFactorization):
         Start from k-means led by the hints, from uniform random factors as published, or from these codes.
     n_init : int, default=1
         The number of starts. The fit with the lowest objective is kept.
-    max_iter : int, default=200
+    max_iter : int, default=500
     tol : float, default=1e-4
         Stop when the objective moves by less than this share of itself per iteration. 0 never stops early.
     assign_labels : {"largest", "kmeans"}, default="largest"
@@ -94,17 +95,17 @@ class ConceptFactorization(Kernelled, PenalisedFactorization):
     True
     """
 
-    def _place(
-        self, X: Matrix, random: np.random.RandomState
-    ) -> tuple[Kernel, Shards, Callable[[Array], Array]]:
+    def _place(self, X: Matrix, random: np.random.RandomState) -> tuple[Kernel, Shards, ToBasis]:
         return self._place_rows(X, self.n_components, self.weighting == "ncut", random)
 
     def _basis(self, shards: Shards, random: np.random.RandomState) -> Basis:
         return RuleConcepts(shards) if self.solver == "mu" else FastConcepts(shards)
 
-    def _keep(self, step: PenalisedStep, to_basis: Callable[[Array], Array]) -> None:
-        super()._keep(step, to_basis)
+    def _keep(
+        self, step: PenalisedStep, to_basis: ToBasis, hints: Hints, random: np.random.RandomState
+    ) -> Reading:
         self.weights_ = gather(step.shards, "weights") * gather(step.shards, "scale")
+        return super()._keep(step, to_basis, hints, random)
 
     def _takes_partitions(self) -> bool:
         return self.kernel in ("linear", "cosine")
@@ -112,7 +113,6 @@ class ConceptFactorization(Kernelled, PenalisedFactorization):
     def _prominence(self) -> list[Array]:
         return [*super()._prominence(), self.weights_ @ self.centers_.T]
 
-    def _reorder(self, order: Array) -> None:
-        super()._reorder(order)
-        if self.assign_labels == "largest":
-            self.weights_ = self.weights_[:, order]
+    def _reorder_concepts(self, order: Array) -> None:
+        super()._reorder_concepts(order)
+        self.weights_ = self.weights_[:, order]

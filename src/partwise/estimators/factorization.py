@@ -1,17 +1,18 @@
 """Clusterers that factorize: start, minimise, keep the best, and read clusters from the codes."""
 
-from collections.abc import Callable
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from partwise.data.checks import as_matrix, check_values
 from partwise.data.feature_space import gather, measure_rows, reciprocal, standardise
-from partwise.data.kernel import Kernel
+from partwise.data.kernel import Kernel, ToBasis
 from partwise.data.shards import Shards
 from partwise.data.sources import as_shards
-from partwise.estimators.clusterer import Clusterer, as_shares
+from partwise.estimators.clusterer import Clusterer, Reading, as_shares
 from partwise.estimators.validation import check_amount, check_choice
 from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
@@ -76,16 +77,16 @@ class Factorization(Clusterer):
             )
         return codes
 
-    def _read_clusters(self, hints: Hints, random: np.random.RandomState) -> Array:
-        """Set `centers_`, and return the cluster of each row of `embedding_`."""
+    def _read_clusters(self, hints: Hints, random: np.random.RandomState) -> Reading:
+        """Set `centers_`, and read the rows of `embedding_`."""
         if self.assign_labels == "largest":
             self.centers_ = np.eye(self.n_components)
-            return self.embedding_.argmax(axis=1)
+            return Reading(self.embedding_.argmax(axis=1), self._shares(self.embedding_))
         shards = as_shards(_directions(self.embedding_))
         measure_rows(shards, unit_length=False)
         step = starts.find_clusters(shards, hints, self.n_components, random, _READING_TRIES, tol=0)
         self.centers_ = step.summary.T.copy()
-        return gather(shards, "clusters")
+        return Reading(gather(shards, "clusters"), self._shares(self.embedding_))
 
     def _shares(self, embedding: Array) -> Array:
         if self.assign_labels == "largest":
@@ -94,6 +95,16 @@ class Factorization(Clusterer):
 
     def _prominence(self) -> list[Array]:
         return [self.embedding_ @ self.centers_.T]
+
+    def _reorder(self, order: Array) -> None:
+        if self.assign_labels == "largest":  # cluster j stays concept j
+            self.embedding_ = np.ascontiguousarray(self.embedding_[:, order])
+            self._reorder_concepts(order)
+        else:
+            super()._reorder(order)
+
+    def _reorder_concepts(self, order: Array) -> None:
+        raise NotImplementedError
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -105,36 +116,41 @@ class PenalisedFactorization(Factorization):
 
     def _fit(
         self, X: Matrix, hints: Hints, count: int, random: np.random.RandomState, before: Array | None
-    ) -> tuple[Array, Progress]:
+    ) -> tuple[Reading, Progress]:
         self._kernel, shards, to_basis = self._place(X, random)
         penalty = self._penalty(X, shards, hints)
         unit, best = standardise(shards), None
         for _ in range(self.n_init):
             self._start(shards, unit, hints, random, before)
             step = PenalisedStep(shards, self._basis(shards, random), penalty, self.scaling, unit)
-            progress = minimize(
-                step,
-                max_iter=self.max_iter,
-                tol=self.tol,
-                extrapolate=self.solver != "mu",
-                callback=self._reporter(unit),
-            )
-            if not np.isfinite(progress.history[-1]):
-                raise InputError("the fit diverged, as it can if the kernel is not positive semidefinite")
+            progress = self._minimize(step, unit)
             if best is None or progress.history[-1] < best.history[-1]:
-                best = progress
                 self.embedding_ = step.finish() * shards.dtype.type(unit)
-                self._keep(step, to_basis)
+                best, reading = progress, self._keep(step, to_basis, hints, random)
         assert best is not None
-        best.history = [loss * unit**2 for loss in best.history]
-        return self._read_clusters(hints, random), best
+        if self.tol > 0 and not best.converged and len(best.history) == self.max_iter:
+            message = f"{type(self).__name__} had not converged after {self.max_iter} iterations"
+            warnings.warn(f"{message}; raise max_iter or tol", ConvergenceWarning, stacklevel=3)
+        return reading, best
+
+    def _minimize(self, step: PenalisedStep, unit: float) -> Progress:
+        progress = minimize(
+            step,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            extrapolate=self.solver != "mu",
+            callback=self._reporter(unit),
+            rounding=4 * float(np.finfo(step.shards.dtype).eps),
+        )
+        if not np.isfinite(progress.history[-1]):
+            raise InputError("the fit diverged, as it can if the kernel is not positive semidefinite")
+        progress.history = [loss * unit**2 for loss in progress.history]
+        return progress
 
     def _embed(self, X: Matrix) -> Array:
         return solve_nonnegative(self._gram, self._kernel.products(X))
 
-    def _place(
-        self, X: Matrix, random: np.random.RandomState
-    ) -> tuple[Kernel, Shards, Callable[[Array], Array]]:
+    def _place(self, X: Matrix, random: np.random.RandomState) -> tuple[Kernel, Shards, ToBasis]:
         kernel = Kernel()
         return kernel, *kernel.place(X, self.n_components, None, self.weighting == "ncut", random)
 
@@ -144,16 +160,15 @@ class PenalisedFactorization(Factorization):
     def _penalty(self, X: Matrix, shards: Shards, hints: Hints) -> Penalty:
         return Penalty()
 
-    def _keep(self, step: PenalisedStep, to_basis: Callable[[Array], Array]) -> None:
-        """Store what new rows need."""
+    def _keep(
+        self, step: PenalisedStep, to_basis: ToBasis, hints: Hints, random: np.random.RandomState
+    ) -> Reading:
+        """Store what new rows need, and read the clusters."""
         self._gram, self._kernel.basis = step.basis.gram, np.array(to_basis(to_host(step.basis.summary())))
+        return self._read_clusters(hints, random)
 
-    def _reorder(self, order: Array) -> None:
-        if self.assign_labels != "largest":
-            return super()._reorder(order)
-        self.embedding_, self._gram = self.embedding_[:, order], self._gram[np.ix_(order, order)]
-        self._kernel.basis = self._kernel.basis[:, order]
-        return None
+    def _reorder_concepts(self, order: Array) -> None:
+        self._gram, self._kernel.basis = self._gram[np.ix_(order, order)], self._kernel.basis[:, order]
 
     def _check_settings(self) -> None:
         super()._check_settings()

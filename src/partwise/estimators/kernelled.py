@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.data.kernel import KERNELS, Kernel
+from partwise.data.kernel import KERNELS, Kernel, ToBasis
 from partwise.data.shards import Shards
 from partwise.estimators.validation import check_amount, check_choice, check_count
-from partwise.runtime.types import Array, Matrix
+from partwise.runtime.types import Matrix
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,7 +21,7 @@ class Kernelled:
 
     def _place_rows(
         self, X: Matrix, rank: int, ncut: bool, random: np.random.RandomState, whole: bool = False
-    ) -> tuple[Kernel, Shards, Callable[[Array], Array]]:
+    ) -> tuple[Kernel, Shards, ToBasis]:
         """The fitted kernel, and what `Kernel.place` returns."""
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, KERNELS)

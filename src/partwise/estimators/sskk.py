@@ -7,7 +7,7 @@ import numpy as np
 from partwise.data.feature_space import gather, reciprocal, standardise
 from partwise.data.kernel import whiten
 from partwise.data.shards import Shards
-from partwise.estimators.clusterer import Clusterer
+from partwise.estimators.clusterer import Clusterer, Reading
 from partwise.estimators.kernelled import Kernelled
 from partwise.estimators.validation import check_amount
 from partwise.runtime.devices import to_host
@@ -67,7 +67,7 @@ class SSKK(Kernelled, Clusterer):
 
     def _fit(
         self, X: Matrix, hints: Hints, count: int, random: np.random.RandomState, before: Array | None
-    ) -> tuple[Array, Progress]:
+    ) -> tuple[Reading, Progress]:
         self._kernel, shards, to_basis = self._place_rows(X, count, False, random, whole=True)
         unit = standardise(shards)
         shards.each(make_points, False)
@@ -93,7 +93,7 @@ class SSKK(Kernelled, Clusterer):
         self._turn = whiten(gram.astype(products.dtype)) / unit
         self.embedding_ = (products @ self._turn * unit**2).astype(products.dtype)
         self.centers_ = gram @ self._turn * unit**2
-        return clusters, progress
+        return Reading(clusters, self._shares(self.embedding_)), progress
 
     def _embed(self, X: Matrix) -> Array:
         products = to_host(self._kernel.products(X))
