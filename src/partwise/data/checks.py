@@ -73,7 +73,7 @@ def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = Fa
 
 
 def _places(X: Matrix, faulty: Array) -> str:
-    first, count = int(faulty.argmax()), np.count_nonzero(faulty)
+    first, count = int(faulty.argmax()), int(np.count_nonzero(faulty))
     if sparse.issparse(X):
         row, column = np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first]
     else:
