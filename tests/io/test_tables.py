@@ -135,6 +135,15 @@ def test_a_bad_row_is_an_error_with_its_line(read, bad, position):
         read("Title\n\nid,p,q\n" + "\n".join(lines))
 
 
+def test_a_table_parsed_in_pieces_equals_the_whole(read, monkeypatch):
+    monkeypatch.setattr("partwise.io.delimited._PIECE_CHARACTERS", 0)
+    ids = [f'line\n"{row}"\nbreak' for row in range(400)]
+    values = np.column_stack([np.arange(400) % 7, np.r_[np.ones(399), 0.5]])
+    text = pd.DataFrame(values, ids, ["p", "q"]).to_csv(float_format="%g") + "\n" * 4000
+    data = read(text)
+    assert (data.row_names, data.values.tolist()) == (ids, values.tolist())
+
+
 @pytest.mark.parametrize("text", ["1,2\n1,2,3\n4,5,6\n7,8,9\n", "1,2,3,4\n1,2,3\n4,5,6\n7,8,9\n"])
 def test_a_ragged_first_row_is_no_title(read, text):
     with pytest.raises(InputError, match="line 1: "):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 import partwise
-from partwise.cli.common import Common
+from partwise.cli.common import Common, Count
 from partwise.cli.hints import read_labelled
 from partwise.cli.reading import Reading
 from partwise.io.outputs import output_folder, write_csv
@@ -28,7 +28,7 @@ _METHODS = {
     "sskk": "SSKK",
 }
 _FILES = ("clusters.csv", "suspects.csv", "model.npz", "report.html", "summary.json")
-_OPTIONS = {"n_clusters": "--clusters", "n_components": "--clusters"}
+_OPTIONS = {"n_clusters": "--clusters", "n_components": "--clusters", "max_iter": "--max-iter"}
 _SHOWN_CLUSTERS = 12
 
 
@@ -42,6 +42,7 @@ def cluster(
     labels: Path | None = None,
     method: Literal["guided", "pccf", "lccf", "ccf", "cf", "gnmf", "cnmf", "sskk"] = "guided",
     kernel: Literal["linear", "cosine", "rbf"] | None = None,
+    max_iter: Count | None = None,
     questions: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 20,
     scheduler: str | None = None,
     reading: Reading = Reading(),
@@ -65,12 +66,18 @@ def cluster(
         guided needs no tuning. The others are the published factorizations.
     kernel
         For pccf, lccf, ccf, cf and sskk.
+    max_iter
+        For the methods other than guided: stop after this many iterations.
     questions
         How many pairs to suggest in questions.csv.
     scheduler
         The address of a Dask scheduler, for cf and pccf with the linear kernel.
     """
-    model = _model(method, clusters, kernel, scheduler, common)
+    model = _model(method, clusters, {"kernel": kernel, "max_iter": max_iter}, common)
+    if scheduler is not None and (method not in ("cf", "pccf") or kernel not in (None, "linear")):
+        raise InputError(
+            "--scheduler needs --method cf or pccf and the linear kernel: only they split by rows"
+        )
     from partwise.cli.running import check_cells, naming_options, placed
 
     _refuse_unused(method, model, {"pairs": pairs, "labels": labels or reading.label_column})
@@ -93,19 +100,16 @@ def write_clusters(path: Path, ids: list[str], labels: Any, confidence: Any, tit
     write_csv(path, ["id", title, "confidence"], rows)
 
 
-def _model(method: str, clusters: str, kernel: str | None, scheduler: str | None, common: Common) -> Any:
+def _model(method: str, clusters: str, settings: dict[str, Any], common: Common) -> Any:
     auto = clusters.lower() == "auto"
     if not (clusters.isdecimal() and int(clusters)) and not (auto and method == "guided"):
         raise InputError("give --clusters a whole number from 1; only --method guided can choose it")
-    if scheduler is not None and (method not in ("cf", "pccf") or kernel not in (None, "linear")):
-        raise InputError(
-            "--scheduler needs --method cf or pccf with the linear kernel: only they split by rows"
-        )
     kind = getattr(partwise, _METHODS[method])
-    model = kind("auto" if auto else int(clusters), random_state=common.seed, n_jobs=common.threads)
-    if kernel is not None and "kernel" not in model.get_params():
-        raise InputError(f"--method {method} has no kernel; leave out --kernel")
-    return model if kernel is None else model.set_params(kernel=kernel)
+    model = kind(None if auto else int(clusters), random_state=common.seed, n_jobs=common.threads)
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name in given.keys() - model.get_params().keys():
+        raise InputError(f"--method {method} has no {name}; leave out --{name.replace('_', '-')}")
+    return model.set_params(**given)
 
 
 def _refuse_unused(method: str, model: Any, hints: dict[str, Any]) -> None:

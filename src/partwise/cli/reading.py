@@ -37,6 +37,6 @@ class Reading(Options):
         if lazily and on_disk is not True:
             on_disk = path.suffix.lower() in (".npy", ".h5ad", ".zarr")
         with common.progress(f"Reading {path.name}"):
-            dataset = read_matrix(path, recipe=recipe, on_disk=on_disk, **asdict(self))
+            dataset = read_matrix(path, recipe=recipe, on_disk=on_disk, n_jobs=common.threads, **asdict(self))
         common.say(*dataset.describe())
         return dataset

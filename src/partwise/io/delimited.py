@@ -2,8 +2,7 @@
 
 import io
 import re
-import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import dropwhile, islice
 
 import pandas as pd
@@ -14,7 +13,9 @@ from partwise.io.layout import Layout
 from partwise.io.outputs import unescape_cell
 from partwise.io.text import Sheet
 from partwise.runtime.errors import InputError
+from partwise.runtime.threads import parallel_map
 
+_PIECE_CHARACTERS = 2_000_000
 _EXACT_CHARACTERS = 5_000_000  # past this, a parser that may be off in the 17th digit is worth its speed
 
 
@@ -33,7 +34,7 @@ def read_body(sheet: Sheet, layout: Layout, as_text: Collection[int], decimal: s
         raise InputError(f"{sheet.path} cannot be read as a table: {error}") from error
     if not _is_rectangle(frame, text, sheet.delimiter):
         _check_rows(sheet, layout)
-    for column in as_text:
+    for column in as_text if "'" in text else ():
         frame[column] = [unescape_cell(cell) if cell[:1] == "'" else cell for cell in frame[column].tolist()]
     return frame
 
@@ -54,9 +55,9 @@ def _without_empty_rows(text: str, delimiter: str) -> tuple[str, int]:
 
 
 def _parse(text: str, delimiter: str, width: int, as_text: Collection[int], decimal: str) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+    def parse(piece: slice) -> pd.DataFrame:
         return pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(text[piece].encode()),
             sep=delimiter,
             header=None,
             names=range(width),
@@ -66,7 +67,25 @@ def _parse(text: str, delimiter: str, width: int, as_text: Collection[int], deci
             keep_default_na=False,
             na_values=[*MISSING, "NA", "N/A", "#N/A", "NaN", "NULL"],
             float_precision="round_trip" if len(text) < _EXACT_CHARACTERS else None,
+            low_memory=False,
         )
+
+    # pandas parses without the GIL, but pays for each column of each piece.
+    frames = parallel_map(parse, list(_pieces(text, max(_PIECE_CHARACTERS, 1000 * width))))
+    return frames[0] if len(frames) == 1 else pd.concat(filter(len, frames), ignore_index=True)
+
+
+def _pieces(text: str, length: int) -> Iterator[slice]:
+    """Runs of whole rows. A line break after an odd number of quotes lies inside a cell."""
+    start, quoted = 0, '"' in text
+    while start < len(text):
+        end = text.find("\n", start + length) + 1 or len(text)
+        inside = quoted and text.count('"', start, end) % 2
+        while inside and end < len(text):
+            before, end = end, text.find("\n", end) + 1 or len(text)
+            inside = (1 + text.count('"', before, end)) % 2
+        yield slice(start, end)
+        start = end
 
 
 def _is_rectangle(frame: pd.DataFrame, text: str, delimiter: str) -> bool:

@@ -18,6 +18,7 @@ from partwise.io.matching import match_columns
 from partwise.io.models import load_with_recipe
 from partwise.io.options import Options
 from partwise.runtime.errors import InputError
+from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Matrix
 
 # Readers are imported when they are needed: pandas alone takes longer than reading most files.
@@ -42,6 +43,7 @@ def read_matrix(
     *,
     recipe: Recipe | str | Path | None = None,
     on_disk: bool | None = False,
+    n_jobs: int | None = -1,
     **options: Any,
 ) -> Dataset:
     """Read a matrix, with samples in rows, from a file or folder of any usual kind.
@@ -59,6 +61,8 @@ def read_matrix(
     on_disk : bool or None, default=False
         Leave an .npy, .h5, .h5ad or Zarr matrix in its file, for `NMF` to read block by block. None does so
         above 1 GiB.
+    n_jobs : int, default=-1
+        The number of threads for large tables and for images.
     **options
         `transpose`, `key`, `header`, `id_column`, `label_column`, `text_column`, `drop`, `keep`, `decimal`,
         `encoding`, `image_features` and `image_size`, as on the command line.
@@ -84,7 +88,8 @@ def read_matrix(
         recipe = load_with_recipe(recipe)[1]
     settings = _settings(options, recipe, _suffix(path))
     request = Request(path=path, on_disk=on_disk, recipe=recipe, **settings)
-    dataset = _reader(path)(request)
+    with using_threads(n_jobs):
+        dataset = _reader(path)(request)
     dataset.path, dataset.values = path, _checked(dataset, path)
     if on_disk and dataset.in_memory:
         raise InputError(f"{path} cannot stay on disk; that takes an .npy, .h5, .h5ad or Zarr matrix")

@@ -17,7 +17,7 @@ from partwise.io.limits import check_size, reading, require
 from partwise.io.text import SPREADSHEETS, Row, Sheet, read_sheet, read_text
 from partwise.runtime.errors import InputError
 
-_JUDGED_CELLS = 5_000
+_JUDGED_CELLS = 2_000
 
 
 def read_table(request: Request) -> Dataset:

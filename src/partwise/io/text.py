@@ -94,8 +94,8 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """The records that hold anything."""
         for line, cells in self.records():
-            if any(cells := [unescape_cell(cell.strip()) for cell in cells]):
-                yield Row(line, cells)
+            if any(cells := list(map(str.strip, cells))):
+                yield Row(line, list(map(unescape_cell, cells)) if "'" in "".join(cells) else cells)
 
     def head(self) -> Iterator[Row]:
         """Enough of the first rows to see how the table is laid out."""

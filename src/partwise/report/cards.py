@@ -59,10 +59,11 @@ class Cards:
         ]
 
     def row(self, row: int) -> dict[str, Any]:
-        """A row's id, and its picture or the start of its text."""
+        """A row's id, and its picture, the start of its text or its few values."""
         dataset = self.dataset
         name = dataset.row_names[row] if dataset.row_names else f"row {row}"
-        text = dataset.describe_row(row, 110) if dataset.texts else None
+        brief = dataset.texts or (dataset.values.shape[1] <= 8 and not dataset.images)
+        text = dataset.describe_row(row, 110) if brief else None
         return {"id": short(name), "text": text and printable(text), "picture": self._row_picture(row)}
 
     def _row_picture(self, row: int) -> str | None:

@@ -31,7 +31,7 @@ def write_factorization_report(
             "share": float(model.shares_[number]),
             "stability": None if stability is None else float(stability[number]),
             "picture": cards.picture(component),
-            "bars": cards.bars(component, 3 if spectra else 10) if plain else [],
+            "bars": cards.bars(component) if plain and not spectra else [],
             "rows": [cards.row(int(row)) for row in leading(codes[:, number], 3 if plain else 4)],
         }
         for number, component in enumerate(components[:MOST_CARDS])
