@@ -46,25 +46,24 @@ class Subspaces:
             if rows.shape[0]:
                 means[index] = np.asarray(rows.mean(axis=0)).ravel()
             if ranks[index] and _varies(rows):
-                pca = PCA(ranks[index], iterated_power=4, random_state=seed).fit(rows)
+                few = not sparse.issparse(rows) and 4 * ranks[index] < min(rows.shape)
+                solver = "randomized" if few else "auto"
+                pca = PCA(ranks[index], svd_solver=solver, iterated_power=2, random_state=seed).fit(rows)
                 real = pca.explained_variance_ratio_ > 1e-7  # further axes are arbitrary
                 axes[index, : ranks[index]] = pca.components_ * real[:, None]
 
         parallel_map(fit_class, range(len(classes)))
         return cls(means, axes)
 
-    def project(self, X: Matrix) -> tuple[Array, Array]:
-        """The codes (rows, classes, rank) of `X`, and its squared distances (rows, classes) from the means."""
+    def errors(self, X: Matrix, ranks: Sequence[int]) -> Array:
+        """The distances (len(ranks), classes, rows) from `X` to the leading axes of each class."""
         n_classes, rank, width = self.axes.shape
-        codes = (X @ self.axes.reshape(n_classes * rank, width).T).reshape(X.shape[0], n_classes, rank)
-        codes -= np.einsum("ckd,cd->ck", self.axes, self.means)
-        squares = squared_row_norms(X)[:, None] + squared_row_norms(self.means) - 2 * (X @ self.means.T)
-        return codes, squares.astype(codes.dtype)
-
-
-def distances(codes: Array, squares: Array) -> Array:
-    """The reconstruction errors that go with what `Subspaces.project` returned."""
-    return np.sqrt(np.maximum(squares - np.einsum("ick,ick->ic", codes, codes), 0))
+        lengths = squared_row_norms(X) if sparse.issparse(X) else np.vecdot(X, X)
+        squares = lengths - 2 * (self.means @ X.T) + np.vecdot(self.means, self.means)[:, None]
+        codes = (self.axes.reshape(n_classes * rank, width) @ X.T).reshape(n_classes, rank, X.shape[0])
+        codes -= self.axes @ self.means[..., None]
+        codes *= codes
+        return np.sqrt(np.maximum([squares - codes[:, :leading].sum(axis=1) for leading in ranks], 0))
 
 
 @dataclass(frozen=True)
@@ -125,9 +124,9 @@ class ClassModels:
     def _errors(self, X: Matrix) -> Array:
         found = {}
         if self.subspaces is not None:
-            codes, squares = self.subspaces.project(X)
-            for name in _AXIS_SHARES.keys() & self.techniques:
-                found[name] = distances(codes[..., : ceil(_AXIS_SHARES[name] * codes.shape[2])], squares)
+            names = [name for name in self.techniques if name in _AXIS_SHARES]
+            ranks = [ceil(_AXIS_SHARES[name] * self.subspaces.axes.shape[1]) for name in names]
+            found = dict(zip(names, self.subspaces.errors(X, ranks).swapaxes(1, 2), strict=True))
         if self.cones is not None:
             found["nmf"] = self.cones.errors(X)
         return np.stack([found[name] for name in self.techniques], axis=1)

@@ -2,18 +2,20 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from partwise.io.limits import reading
+from partwise.io.text import read_text
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
 from partwise.scenes.pixels import as_image, strips
 
 MOST_PIXELS = 250_000_000
+_SMALL_PIXELS = 4_000_000
 SUFFIXES = {
     *(".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpeg", ".jpg", ".mpo", ".pgm", ".png", ".ppm"),
     *(".tif", ".tiff", ".webp"),
@@ -31,6 +33,39 @@ def find_images(source: Path) -> list[Path]:
     if not (paths := [path for path in visible_files(source) if path.suffix.lower() in SUFFIXES]):
         raise InputError(f"{source} holds no images; give a folder of JPEG, PNG, TIFF or WebP files")
     return paths
+
+
+def select_images(paths: list[Path], listing: Path) -> list[Path]:
+    """Those of `paths` that the text file `listing` names, with or without their extension and folders."""
+    lines = {
+        PureWindowsPath(line.strip().strip('"')).as_posix().casefold(): line
+        for line in read_text(listing).split("\n")
+        if line.strip()
+    }
+    chosen, unused = [], dict(lines)
+    for path in paths:
+        names = {
+            "/".join(form.parts[start:]).casefold()
+            for form in (path, path.with_suffix(""))
+            for start in range(len(path.parts))
+        }
+        if found := names & lines.keys():
+            chosen.append(path)
+            for name in found:
+                unused.pop(name, None)
+    if unused or not chosen:
+        cause = (
+            f'lists "{next(iter(unused.values()))}", which is not among the images' if unused else "is empty"
+        )
+        raise InputError(f"{listing} {cause}; write the name of one image on each line")
+    return chosen
+
+
+def is_small(path: Path) -> bool:
+    """Whether several images like this one fit in memory at once, by its header."""
+    with suppress(InputError), reading(path, "an image"), open_image(path, _SMALL_PIXELS):
+        return True
+    return False
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

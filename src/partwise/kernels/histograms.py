@@ -6,9 +6,6 @@ from partwise.kernels.vectors import length, load, positive_part, store, zeros
 from partwise.runtime.jit import jit
 from partwise.runtime.types import Array
 
-FLAT_VARIANCE = 25  # added to the variance of a window, so that noise in flat regions is not amplified
-TEXTON_THRESHOLD = 0.5
-
 
 @jit
 def count_colours(pixels: Array, rows: Array, columns: Array, counts: Array) -> None:
@@ -38,42 +35,41 @@ def count_words(words: Array, first: int, counts: Array) -> None:
 
 
 @jit
-def count_textons(grey: Array, filters: Array, stride: int, first: int, counts: Array) -> None:
+def count_textons(grey: Array, gains: Array, filters: Array, stride: int, first: int, counts: Array) -> None:
     """Add the rectified responses to `filters` (25, n), at 4 x 4 places in each cell, to 2n bins from `first`.
 
-    `grey` has a margin of 2. Each window is divided by its contrast; the filters ignore its mean.
+    `grey` has a margin of 2, and `gains` has a factor for each place. n fills a pair of registers.
     """
-    n_filters = filters.shape[1]
+    n_filters, width, pixels = filters.shape[1], grey.shape[1], grey.reshape(-1)
     zero = zeros(filters, 2)
-    window, sums = np.empty(25, np.float32), np.empty((2, n_filters), np.float32)
-    threshold, flat = np.float32(TEXTON_THRESHOLD), np.float32(FLAT_VARIANCE)
+    sums, threshold = np.empty((2, n_filters), np.float32), np.float32(0.5)
+    found = sums.reshape(-1)
     for row in range(counts.shape[0]):
         for column in range(counts.shape[1]):
-            sums[:] = 0
-            for place in range(16):
-                y, x = (4 * row + place // 4) * stride, (4 * column + place % 4) * stride
-                total = squares = np.float32(0)
-                for down in range(5):
-                    line = grey[y + down, x : x + 5]
-                    for across in range(5):
-                        value = window[5 * down + across] = line[across]
-                        total, squares = total + value, squares + value * value
-                gain = np.float32(25) / np.sqrt(
-                    np.float32(25) * (squares + np.float32(25) * flat) - total * total
-                )
-                for start in range(0, n_filters, 2 * length(zero)):
-                    low, high, middle = zero, zero, start + length(zero)
-                    for pixel in range(25):
-                        low += window[pixel] * load(filters, pixel, start, zero)
-                        high += window[pixel] * load(filters, pixel, middle, zero)
-                    for at, response in ((start, low * gain), (middle, high * gain)):
-                        store(sums, 0, at, load(sums, 0, at, zero) + positive_part(response - threshold))
-                        store(
-                            sums, 1, at, load(sums, 1, at, zero) + positive_part(zero - response - threshold)
-                        )
-            histogram, found = counts[row, column, first:], sums.reshape(-1)
-            for index in range(2 * n_filters):
-                histogram[index] = np.int32(np.float32(8) * found[index])
+            for start in range(0, n_filters, length(zero)):
+                above = below = zero
+                for y in range(4 * row, 4 * row + 4):
+                    a = b = c = d = zero
+                    for tap in range(25):
+                        weights = load(filters, tap, start, zero)
+                        at = (y * stride + tap // 5) * width + 4 * column * stride + tap % 5
+                        a += pixels[np.uintp(at)] * weights
+                        b += pixels[np.uintp(at + stride)] * weights
+                        c += pixels[np.uintp(at + 2 * stride)] * weights
+                        d += pixels[np.uintp(at + 3 * stride)] * weights
+                    x = 4 * column
+                    for response in (
+                        a * gains[y, x],
+                        b * gains[y, x + 1],
+                        c * gains[y, x + 2],
+                        d * gains[y, x + 3],
+                    ):
+                        above += positive_part(response - threshold)
+                        below += positive_part(zero - response - threshold)
+                store(sums, 0, start, above)
+                store(sums, 1, start, below)
+            for index in range(len(found)):
+                counts[row, column, first + index] = np.int32(np.float32(8) * found[index])
 
 
 @jit

@@ -14,7 +14,7 @@ from partwise.runtime.types import Array
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CELL = 8  # pixels on a side of a cell, once the image is resampled for measuring
+CELL = 12  # pixels on a side of a cell, once the image is resampled for measuring
 _AT_ONCE = 8  # tiles or images, however many threads there are
 
 
@@ -100,23 +100,20 @@ class Grid:
         return -(-self.pixels.shape[0] // self.side), -(-self.pixels.shape[1] // self.side)
 
     def resampled(self, block: tuple[slice, slice], side: int = CELL) -> Array:
-        """The pixels of a `block` of cells, with `side` pixels to a cell. The image's edge is repeated."""
+        """The pixels of a `block` of cells, with `side` pixels to a cell. The image is mirrored at its edge."""
         rows, columns = block
-        height, width = rows.stop - rows.start, columns.stop - columns.start
+        width = columns.stop - columns.start
         step = max(1, 2**22 // (width * self.side**2))  # rows of cells that are copied at a time
+        across = self._pixels_under(columns, 1)
         bands = []
         for top in range(rows.start, rows.stop, step):
-            count = min(step, rows.stop - top)
-            band = self.pixels[top * self.side :, columns.start * self.side :]
-            band = band[: count * self.side, : width * self.side]
-            if any(lack := (count * self.side - band.shape[0], width * self.side - band.shape[1])):
-                band = np.pad(band, ((0, lack[0]), (0, lack[1]), (0, 0)), "edge")
-            if side != self.side:
-                band = np.asarray(
-                    Image.fromarray(band).resize((width * side, count * side), Image.Resampling.BOX)
-                )
-            bands.append(band)
-        return np.concatenate(bands).reshape(height * side, width * side, 3)
+            down = self._pixels_under(slice(top, min(top + step, rows.stop)), 0)
+            band = self.pixels[down, across.min() : across.max() + 1].take(across - across.min(), axis=1)
+            size = width * side, len(down) // self.side * side
+            bands.append(
+                band if side == self.side else Image.fromarray(band).resize(size, Image.Resampling.BOX)
+            )
+        return np.concatenate(bands)
 
     def colours(self) -> Array:
         """The mean colour of each cell."""
@@ -132,6 +129,11 @@ class Grid:
     def shrunk(self) -> "Grid":
         """The same cells, with no more pixels than are measured."""
         return self if self.side <= CELL else Grid(self.resampled(self._all()), CELL)
+
+    def _pixels_under(self, cells: slice, axis: int) -> Array:
+        length = self.pixels.shape[axis]
+        places = np.arange(cells.start * self.side, cells.stop * self.side) % (2 * length)
+        return np.minimum(places, 2 * length - 1 - places)
 
     def _all(self) -> tuple[slice, slice]:
         return slice(0, self.shape[0]), slice(0, self.shape[1])

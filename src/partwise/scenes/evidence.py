@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.estimators.class_models import Subspaces, distances, supported_ranks
+from partwise.estimators.class_models import Subspaces, supported_ranks
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 from partwise.scenes.cells import View
@@ -37,14 +37,15 @@ class ViewModels:
         """The evidence (cells, inputs) about the cells that are `described`, and how novel each one is."""
         errors, shown, local = [], [], []
         for view, subspaces, X in zip(views, self.subspaces, described, strict=True):
-            codes, squares = subspaces.project(X)
-            errors += [distances(codes[..., :rank], squares) for rank in view.ranks]
-            local += [errors[-1] ** 2] * view.local
-            shown += [X * np.float32(X.shape[1] ** 0.5)] * view.shown
-        logs = np.log(np.stack(errors, axis=1) + np.float32(_FLOOR))
-        level = logs @ np.full(logs.shape[2], 1 / logs.shape[2], np.float32)
-        contrasts = (logs - level[..., None]).reshape(len(logs), -1)
-        return np.hstack([contrasts, level, *shown]), np.sum(local, axis=0).min(axis=1)
+            errors.append(subspaces.errors(X, view.ranks))
+            if view.local:
+                local.append(errors[-1][-1] ** 2)
+            if view.shown:
+                shown.append(X.T * np.float32(X.shape[1] ** 0.5))
+        logs = np.log(np.concatenate(errors) + np.float32(_FLOOR))
+        levels = logs.mean(axis=1)
+        contrasts = (logs - levels[:, None]).reshape(-1, logs.shape[2])
+        return np.vstack([contrasts, levels, *shown]).T, np.sum(local, axis=0).min(axis=0)
 
 
 def positions(cells: Array, shape: tuple[int, int]) -> Array:

@@ -13,6 +13,7 @@ from partwise.runtime.types import Array
 from partwise.scenes.cells import CELL, Grid, Tile, in_batches, tiles
 from partwise.scenes.grid import UNKNOWN
 from partwise.scenes.pixels import as_bytes, as_image, strips, white_level
+from partwise.scenes.scores import count_pixels
 
 _PROBES = 16  # images from which the range and the size of cells are judged
 _KEPT_BYTES = 2**29
@@ -84,7 +85,7 @@ def check_classes(classes: Array) -> None:
 
 
 def choose_side(masks: Sequence[Array]) -> int:
-    """The pixels on a side of a cell: about a fifth of the way across a typical region."""
+    """The pixels on a side of a cell: about a quarter of the way across a typical region."""
     changes = span = labelled = 0
     for mask in masks:
         for lines in mask, mask.T:
@@ -93,9 +94,10 @@ def choose_side(masks: Sequence[Array]) -> int:
                 changes += int(np.count_nonzero(known[1:] != known[:-1]))
                 span, labelled = span + len(line) * bool(len(known)), labelled + len(known)
     # Scribbles do not show how small the regions are.
-    most = np.median([mask.size for mask in masks]) ** 0.5 / (32 if labelled > span / 3 else 128)
-    side = min(max(CELL, most), span / max(changes, 1) / 5)
-    return CELL // 2 if side < 0.7 * CELL else CELL * max(1, int(side / CELL + 0.25))
+    most = np.median([mask.size for mask in masks]) ** 0.5 / (24 if labelled > span / 3 else 96)
+    side = min(max(CELL, most), span / max(changes, 1) / 4)
+    # Whole ratios to the measured size resample cleanly.
+    return CELL * round(side / CELL) if side > 0.7 * CELL else CELL // (2 if side > 0.4 * CELL else 3)
 
 
 @dataclass(frozen=True)
@@ -162,9 +164,7 @@ class Examples:
 
 def _labelled_cells(mask: Array, grid: Grid, most: int, random: np.random.Generator) -> tuple[Array, Array]:
     """The places and classes of about `most` cells. A cell stands for a class as often as it is covered by it."""
-    present = np.flatnonzero(
-        sum(np.bincount(mask[rows].ravel(), minlength=256) for rows in strips(mask))[:UNKNOWN]
-    )
+    present = np.flatnonzero(count_pixels(mask)[:UNKNOWN])
     codes, kinds, width = np.full(256, len(present)), len(present) + 1, grid.shape[1]
     codes[present] = np.arange(len(present))
     columns, keys, counts = np.arange(mask.shape[1]) // grid.side * kinds, [], []

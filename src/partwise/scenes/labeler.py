@@ -15,7 +15,7 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Seed
 from partwise.scenes import paper
-from partwise.scenes.cells import Describer, Grid, tiles
+from partwise.scenes.cells import CELL, Describer, Grid, tiles
 from partwise.scenes.examples import Examples, LabelledImages, as_mask, check_classes, choose_side
 from partwise.scenes.grid import GRID, UNKNOWN, cell_of_pixels, colour_histograms
 from partwise.scenes.neighbourhood import NEIGHBOURHOODS
@@ -73,7 +73,9 @@ class SceneLabeler(BaseEstimator):
         The name of each index, and its colour as 0xRRGGBB where the annotation files gave one.
     patch_size_ : int
     uses_position_ : bool
-        If true, the images are taken to be framed alike, and a much larger one is read with larger patches.
+    framed_ : bool
+        Whether position helped beyond doubt, as it does in photographs of whole scenes. A much larger
+        image is then taken to be the same view at a higher resolution, and is read with larger patches.
     validation_score_ : float
         The accuracy on held-out patches, before smoothing.
 
@@ -178,7 +180,7 @@ class SceneLabeler(BaseEstimator):
             patches.histograms[rows], patches.labels[rows], patches.images[rows]
         )
         self.classes_, self.validation_score_ = classifier.classes_, classifier.validation_score_
-        self.uses_position_ = False
+        self.uses_position_ = self.framed_ = False
 
     def _label_paper(self, pixels: Array) -> Labelling:
         errors = self.classifier_.models_.errors(colour_histograms(pixels))
@@ -194,7 +196,7 @@ class SceneLabeler(BaseEstimator):
     def _fit_cells(self, labelled: LabelledImages, seed: int) -> None:
         masks = [labelled.pair(index)[1] for index in labelled.probes]
         self.patch_size_ = self.patch_size or choose_side(masks)
-        self.area_, self.uses_position_ = float(np.median([mask.size for mask in masks])), bool(self.position)
+        self.area_, self.framed_ = float(np.median([mask.size for mask in masks])), bool(self.position)
         del masks
         areas = self._learn(labelled, self.position, seed)
         if self.position is None and any(self._side(area) != self.patch_size_ for area in areas):
@@ -206,7 +208,7 @@ class SceneLabeler(BaseEstimator):
         check_classes(np.unique(examples.cells.classes))
         grids = (examples.grid(index) for index in labelled.probes)
         if self.features == "texture":
-            self.texture_ = Texture.learn([grid.centre(64) for grid in grids], np.random.default_rng(seed))
+            self.texture_ = Texture.learn([grid.centre(40) for grid in grids], np.random.default_rng(seed))
             describer: Describer = self.texture_
         else:
             describer = external = External(self._function(), room=2**30)
@@ -222,6 +224,7 @@ class SceneLabeler(BaseEstimator):
         lesson = learn_cells(examples, describer, position, seed, self.callback or (lambda: None))
         self.classifier_, self.validation_score_ = lesson.classifier, lesson.accuracy
         self.classes_, self.uses_position_ = lesson.classifier.classes, lesson.classifier.uses_position
+        self.framed_ = lesson.framed
         return examples.areas
 
     def _label_cells(self, pixels: Array) -> Labelling:
@@ -241,9 +244,9 @@ class SceneLabeler(BaseEstimator):
     def _side(self, area: int) -> int:
         """The size of patches for an image of `area` pixels."""
         ratio = (area / self.area_) ** 0.5
-        if not self.uses_position_ or self.patch_size or 1 / _OTHER_SIZE < ratio < _OTHER_SIZE:
+        if not self.framed_ or self.patch_size or 1 / _OTHER_SIZE < ratio < _OTHER_SIZE:
             return self.patch_size_
-        return max(round(self.patch_size_ * ratio), min(self.patch_size_, 8))
+        return max(round(self.patch_size_ * ratio), min(self.patch_size_, CELL))
 
     def _function(self) -> FeatureFunction:
         return (

@@ -65,6 +65,13 @@ def for_display(image: Any) -> Array:
     return as_bytes(image, None if image.dtype == np.uint8 else white_level([image]))
 
 
+def darkness(image: Array, white: float) -> str | None:
+    """A warning if `image` may have fewer bits than its dtype, unlike the training images."""
+    if image.dtype == np.uint8 or not 0 < _peak(image) <= white / 16:
+        return None
+    return f"{_mismatch(image, white)}, so it counts as nearly black"
+
+
 def strips(image: Array, multiple: int = 1) -> list[slice]:
     """Runs of rows that are small enough to copy in a wider dtype, and start at a `multiple`."""
     height = multiple * max(1, _STRIP_PIXELS // (image.shape[1] * multiple))
@@ -85,12 +92,16 @@ def _peak(image: Array) -> float:
 
 
 def _check_range(image: Array, white: float | None) -> None:
-    learnt, white = white is not None, white or 1
-    peak, top = _peak(image), white * _full_scale(image)
+    level, peak = white or 1, _peak(image)
+    top = level * _full_scale(image)
+    too_bright = peak > _OVERSHOOT * level and (peak > _OVERSHOOT or image[::8, ::8].mean() > top)
+    if too_bright or image.min() < -top / 4 or (white and 0 < peak <= white / 250):
+        raise InputError(f"{_mismatch(image, white)}, so its range is ambiguous; rescale it to that range")
+    if white and (doubt := darkness(image, white)):
+        warnings.warn(doubt, stacklevel=2)
+
+
+def _mismatch(image: Array, white: float | None) -> str:
     found = f"the image is {image.dtype} with values from {image.min():.6g} to {image.max():.6g}"
-    expected = f"where 0 to {top:.6g} is expected" + " from the training images" * learnt
-    too_bright = peak > _OVERSHOOT * white and (peak > _OVERSHOOT or image[::8, ::8].mean() > top)
-    if too_bright or image.min() < -top / 4 or (learnt and 0 < peak <= white / 250):
-        raise InputError(f"{found}, {expected}, so its range is ambiguous; rescale it to that range")
-    if learnt and 0 < peak <= white / 16:
-        warnings.warn(f"{found}, {expected}, so it counts as nearly black", stacklevel=2)
+    source = "the training images went from" if white else "the expected range is"
+    return f"{found}, where {source} 0 to {(white or 1) * _full_scale(image):.6g}"

@@ -38,8 +38,8 @@ class External:
     room: int = 0  # bytes of features to keep, since training sees each tile twice
     _kept: dict[bytes, Array] = field(default_factory=dict)
 
-    tile: ClassVar = 52
-    margin: ClassVar = 6
+    tile: ClassVar = 36
+    margin: ClassVar = 4
     views: ClassVar = (View((0, 4, 16), local=True, shown=True), View((0, 4, 16)), View((0,)))
 
     def survey(self, pixels: Array) -> Callable[[Array], list[Array]]:

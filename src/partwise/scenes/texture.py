@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from partwise.kernels.histograms import FLAT_VARIANCE, count_textons, count_words, integrate, pool_roots
+from partwise.kernels.histograms import count_textons, count_words, integrate, pool_roots
 from partwise.kernels.memory import frozen
 from partwise.runtime.types import Array
 from partwise.scenes.cells import CELL, View
@@ -23,17 +23,18 @@ _FINE_YELLOWNESS = (-0.22, -0.15, -0.1, -0.06, -0.03, -0.01, 0.01, 0.03, 0.06, 0
 _STEEPNESS = (2, 5, 12, 28, 60)
 _CHROMA_STEPS = 512
 
-_TEXTONS = 64
+_TEXTONS = 32
+_FLAT_VARIANCE = 25  # added to that of a window, so that noise in flat regions is not amplified
 _TEXTON_WINDOWS = 20_000
 # Each histogram's bins, and the count of a cell over which it is spread.
 _COLOUR = ((125, 16), (16, 48), (12, 48), (13, 48))
-_PATTERN = ((48, 64), (59, 64), (48, 16), (59, 16), (48, 4))
+_PATTERN = ((48, 144), (59, 144), (48, 36), (59, 36), (48, 9))
 # Each view pools one group of histograms (colour, pattern, textons) over so many cells down and across.
 _VIEWS = {
     **{(group, 0, 0): View((0, 4, 16)) for group in range(2)},
     **{(group, 1, 1): View((0, 4, 16), local=True) for group in range(3)},
-    **{(group, 3, 3): View((0, 4, 16)) for group in range(3)},
-    **{(group, down, 24): View((0,)) for down in (1, 24) for group in range(3)},
+    **{(group, 2, 2): View((0, 4, 16)) for group in range(3)},
+    **{(group, down, 16): View((0,)) for down in (1, 16) for group in range(3)},
 }
 
 
@@ -43,8 +44,8 @@ class Texture:
 
     filters: Array  # (25, textons)
 
-    tile: ClassVar = 128
-    margin: ClassVar = 26
+    tile: ClassVar = 136
+    margin: ClassVar = 17
     views: ClassVar = tuple(_VIEWS.values())
 
     @classmethod
@@ -68,13 +69,13 @@ class Texture:
         """Measure a tile of whole cells, and return the function that gives the `views` of some of them."""
         picture = Image.fromarray(pixels)
         grey = picture.convert("L")
-        full, half, quarter = (np.asarray(grey.reduce(factor)) for factor in (1, 2, 4))
+        full, half, third, quarter = (np.asarray(grey.reduce(factor)) for factor in (1, 2, 3, 4))
         shape = len(pixels) // CELL, pixels.shape[1] // CELL
         patterns = _gradients(full), _binary(full), _gradients(half), _binary(half), _gradients(quarter)
         groups = [
-            _count(_colours(np.asarray(picture.reduce(2)), half), _COLOUR, shape),
+            _count(_colours(np.asarray(picture.reduce(3)), third), _COLOUR, shape),
             _count(patterns, _PATTERN, shape),
-            self._count_textons(full, half, shape),
+            self._count_textons(full, third, shape),
         ]
 
         def describe(cells: Array) -> list[Array]:
@@ -82,11 +83,13 @@ class Texture:
 
         return describe
 
-    def _count_textons(self, full: Array, half: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
+    def _count_textons(self, full: Array, third: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
         filters = frozen(self.filters, np.float32).reshape(25, _TEXTONS)
         sums = np.zeros((shape[0] + 1, shape[1] + 1, 4 * _TEXTONS), np.int32)
-        count_textons(_padded(full, 2).astype(np.float32), filters, 2, 0, sums[1:, 1:])
-        count_textons(_padded(half, 2).astype(np.float32), filters, 1, 2 * _TEXTONS, sums[1:, 1:])
+        for image, stride, first in (full, 3, 0), (third, 1, 2 * _TEXTONS):
+            grey = _padded(image, 2).astype(np.float32)
+            variances = _window_sums(grey * grey, stride) / 25 - (_window_sums(grey, stride) / 25) ** 2
+            count_textons(grey, 1 / np.sqrt(variances + _FLAT_VARIANCE), filters, stride, first, sums[1:, 1:])
         integrate(sums)
         return sums, np.full(4 * _TEXTONS, 1 / (32 * _TEXTONS), np.float32)
 
@@ -170,12 +173,19 @@ def _uniform_bins() -> Array:
 
 
 def _some_windows(pixels: Array, count: int, random: np.random.Generator) -> Array:
-    """Windows of the half-size grey tile, normalised as `count_textons` does."""
+    """Windows of the half-size grey tile, without their mean and contrast."""
     grey = _padded(np.asarray(Image.fromarray(pixels).convert("L").reduce(2)), 2)
     every = sliding_window_view(grey, (5, 5))
     windows = every[tuple(random.integers(side, size=count) for side in every.shape[:2])].reshape(-1, 25)
     windows = windows - windows.mean(axis=1, keepdims=True, dtype=np.float32)
-    return windows / np.sqrt(windows.var(axis=1, keepdims=True) + FLAT_VARIANCE)
+    return windows / np.sqrt(windows.var(axis=1, keepdims=True) + _FLAT_VARIANCE)
+
+
+def _window_sums(values: Array, stride: int) -> Array:
+    """The sums over the 5 x 5 windows that start `stride` apart."""
+    height, width = len(values) - 4, values.shape[1] - 4
+    bands = sum(values[at : at + height : stride] for at in range(5))
+    return np.asarray(sum(bands[:, at : at + width : stride] for at in range(5)))
 
 
 def _padded(grey: Array, margin: int) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax
+from scipy.stats import ttest_1samp
 
 from partwise.estimators.calibration import Calibration
 from partwise.estimators.holdout import deal_rows
@@ -21,6 +22,7 @@ _MOST_CELLS, _MOST_VALUES = 120_000, 60_000_000  # for the networks: cells, and 
 _MODEL_CELLS, _MOST_MODEL_CELLS = 800, 24_000  # for the subspaces: of each class, and in all
 _BALANCE = 0.25  # a class is sampled in proportion to its area to the power of 1 minus this
 _LEAST_IMAGES = 4  # to judge position by
+_SOME_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Lesson:
 
     classifier: CellClassifier
     accuracy: float
+    framed: bool  # whether position matters so clearly that the images must be photographs of whole scenes
 
 
 def learn_cells(
@@ -51,8 +54,9 @@ def learn_cells(
     placed = _held_out_odds(networks, evidence, folds)
     evidence[:, -Network.optional :] = 0
     unplaced = _held_out_odds(networks, evidence, folds)
+    framed = bool(position)
     if position is None:
-        position = _helps((placed - unplaced)[np.arange(len(codes)), codes], cells.images)
+        position, framed = _weigh_position((placed - unplaced)[np.arange(len(codes)), codes], cells.images)
     odds = placed if position else unplaced
     gain = Calibration.fit(-odds.astype(float), np.empty((len(odds), 0)), codes).slope
     thresholds = np.quantile(novelty, np.linspace(0, 1, 1001))
@@ -60,7 +64,7 @@ def learn_cells(
         classes, models, Network.average(networks, np.clip(gain, 0.25, 2)), position, thresholds
     )
     weights = (np.bincount(examples.cells.classes)[classes] / np.bincount(codes))[codes]
-    return Lesson(classifier, float(np.average(odds.argmax(axis=1) == codes, weights=weights)))
+    return Lesson(classifier, float(np.average(odds.argmax(axis=1) == codes, weights=weights)), framed)
 
 
 def _balanced(classes: Array, random: np.random.Generator) -> Array:
@@ -154,10 +158,12 @@ def _held_out_odds(networks: list[Network], evidence: Array, folds: Array) -> Ar
     return log_softmax(odds, axis=1)
 
 
-def _helps(gains: Array, images: Array) -> bool:
-    """Whether `gains` in log-likelihood are worth having, and hold from image to image."""
+def _weigh_position(gains: Array, images: Array) -> tuple[bool, bool]:
+    """Whether `gains` in log-likelihood are worth having, and whether they clearly hold from image to image."""
     sizes = np.bincount(images)
     means = np.bincount(images, gains)[sizes > 0] / sizes[sizes > 0]
     if len(means) < _LEAST_IMAGES:
-        return False
-    return bool(means.mean() > max(0.01, 1.5 * means.std(ddof=1) / len(means) ** 0.5))
+        return False, False
+    return bool(means.mean() > _SOME_GAIN), bool(
+        means.mean() > 2 * _SOME_GAIN and ttest_1samp(means, 0).pvalue < 0.02
+    )
