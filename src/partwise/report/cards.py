@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from partwise.data.disk import read_rows
+from partwise.estimators.nmf_reading import leading
 from partwise.io.dataset import Dataset
 from partwise.io.images import read_image
 from partwise.io.outputs import printable
-from partwise.report.appearance import as_picture, leading, picture_shape
+from partwise.report.appearance import as_picture, picture_shape
 from partwise.report.page import image_uri
 from partwise.runtime.types import Array
 from partwise.scenes.pixels import for_display
@@ -36,7 +37,7 @@ class Cards:
             return dataset.recipe.image_shape
         if dataset.values.shape[1] > 256**2:
             return None
-        rows = read_rows(dataset.values, slice(0, 32))
+        rows = read_rows(dataset.values, slice(0, 100))
         return picture_shape(np.nan_to_num(rows.toarray() if sparse.issparse(rows) else rows))
 
     def picture(self, values: Array) -> str | None:
@@ -49,7 +50,7 @@ class Cards:
 
     def bars(self, component: Array, count: int = 10) -> list[tuple[str, int]]:
         """The leading features, each with its percentage of the largest."""
-        names, top = self.dataset.column_names, leading(component, count)
+        names, top = self.dataset.column_names, leading(component[None], count)[0]
         return [
             (
                 short(names[j] if names else f"column {j}"),

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from partwise.estimators.nmf_reading import leading
 from partwise.io.dataset import Dataset
-from partwise.report.appearance import leading, spectrum_axis
+from partwise.report.appearance import spectrum_axis
 from partwise.report.cards import MOST_CARDS, Cards, short, what_was_read
 from partwise.report.figures import plot_components, plot_consensus, plot_convergence, plot_rank_curve
 from partwise.report.page import figure_uri, write_page
@@ -32,7 +33,7 @@ def write_factorization_report(
             "stability": None if stability is None else float(stability[number]),
             "picture": cards.picture(component),
             "bars": cards.bars(component) if plain and not spectra else [],
-            "rows": [cards.row(int(row)) for row in leading(codes[:, number], 3 if plain else 4)],
+            "rows": [cards.row(row) for row in leading(codes.T[number : number + 1], 3 if plain else 4)[0]],
         }
         for number, component in enumerate(components[:MOST_CARDS])
     ]

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from partwise.report.appearance import as_picture, leading, picture_shape, spectrum_axis
+from partwise.estimators.nmf_reading import leading
+from partwise.report.appearance import as_picture, picture_shape, spectrum_axis
 from partwise.report.page import figure_text
 from partwise.runtime.types import Array
 
@@ -36,11 +37,11 @@ def plot_components(
     names : sequence of str, optional
         The features' names, or their wavelengths. By default, those of the data frame that was fitted.
     image_shape : (height, width) or (height, width, 3), optional
-        Square grey pictures are recognised without it.
+        Grey pictures are usually recognised without it.
     ax : matplotlib Axes, optional
         By default, the current one.
     """
-    ax, components = _axis(ax), np.asarray(model.components_)
+    ax, components = current_axis(ax), np.asarray(model.components_)
     names = getattr(model, "feature_names_in_", None) if names is None else names
     if shape := image_shape or picture_shape(components):
         ax.imshow(_montage([as_picture(row, shape) for row in components[:100]]), cmap="gray")
@@ -50,7 +51,7 @@ def plot_components(
     positions = spectrum_axis(components, names)
     for number, row in enumerate(rows):
         if positions is None:
-            words = [figure_text(j if names is None else names[j], 18) for j in leading(row, 6)]
+            words = [figure_text(name, 18) for name in leading(row[None], 6, names)[0]]
             ax.text(
                 0.01, -number, ", ".join(words), va="center", color=colours(10)[number % 10], clip_on=True
             )
@@ -65,7 +66,7 @@ def plot_components(
 
 def plot_convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a fitted model's `loss_history_` against the iteration, on `ax` or the current axis."""
-    ax, history = _axis(ax), np.asarray(model.loss_history_)
+    ax, history = current_axis(ax), np.asarray(model.loss_history_)
     ax.plot(np.arange(1, len(history) + 1), history, color=_BLUE, marker="." if len(history) < 20 else "")
     if len(history) and history.max() > 10 * history.min() > 0:
         ax.set_yscale("log")
@@ -76,7 +77,7 @@ def plot_convergence(model: Any, *, ax: Axes | None = None) -> Axes:
 
 def plot_rank_curve(choice: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the held-out loss of each rank that `choose_rank` tried, on `ax` or the current axis."""
-    ax = _axis(ax)
+    ax = current_axis(ax)
     ax.errorbar(choice.ranks, choice.losses, choice.errors, color=_BLUE, marker="o", ms=4, capsize=3)
     ax.axvline(choice.rank, color=_ORANGE, linestyle="--", label=f"chosen: {choice.rank}")
     if np.max(choice.losses) > 10 * np.min(choice.losses) > 0:
@@ -89,7 +90,7 @@ def plot_rank_curve(choice: Any, *, ax: Axes | None = None) -> Axes:
 
 def plot_consensus(consensus: Any, *, ax: Axes | None = None) -> Axes:
     """Draw how often restarts put two samples together, from `NMF(n_init=...).consensus_`."""
-    ax, order = _axis(ax), np.argsort(consensus.labels, kind="stable")
+    ax, order = current_axis(ax), np.argsort(consensus.labels, kind="stable")
     order = order[:: 1 + len(order) // 500]
     image = ax.imshow(consensus.matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1)
     ax.set(xticks=[], yticks=[], xlabel="samples, by their leading part")
@@ -102,7 +103,7 @@ def plot_clusters(model: Any, *, ax: Axes | None = None) -> Axes:
 
     At most 5,000 rows are drawn. The map flattens many dimensions, so clusters that overlap may be distinct.
     """
-    ax, labels = _axis(ax), np.asarray(model.labels_)
+    ax, labels = current_axis(ax), np.asarray(model.labels_)
     rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_POINTS]
     points = (
         model.map_coordinates()[rows] if hasattr(model, "map_coordinates") else _flat(model.embedding_[rows])
@@ -128,7 +129,8 @@ def colours(count: int) -> list[str]:
     return [palette[index % 20] for index in range(count)]
 
 
-def _axis(ax: Axes | None) -> Axes:
+def current_axis(ax: Axes | None) -> Axes:
+    """`ax`, or else pyplot's current axis."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -151,3 +153,6 @@ def _montage(pictures: list[Array]) -> Array:
     tiles = [np.pad(picture, margins, constant_values=255) for picture in pictures]
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % across)
     return np.vstack([np.hstack(tiles[start : start + across]) for start in range(0, len(tiles), across)])
+
+
+_axis = current_axis
