@@ -96,7 +96,10 @@ def _read(path: Path) -> tuple[Any, Recipe | None]:
                     f"{path} has format {header['format']}, from the newer partwise {header['written_by']}; "
                     f"this one reads format {FORMAT}, so install that version or a later one"
                 )
-            return _decode(header["model"], arrays), _decode(header["recipe"], arrays)
+            model, recipe = _decode(header["model"], arrays), _decode(header["recipe"], arrays)
+            if not hasattr(model, "get_params") or not isinstance(recipe, Recipe | None):
+                raise ValueError("it holds no estimator")
+            return model, recipe
 
 
 def _encode(value: Any, arrays: dict[str, Array], place: str) -> Any:
@@ -187,7 +190,7 @@ def _restore(kind: type, state: dict[str, Any]) -> Any:
     # Estimators start from their defaults, so that old files gain the parameters added since.
     value = kind() if hasattr(kind, "get_params") else object.__new__(kind)
     for name, item in state.items():
-        if callable(getattr(kind, name, None)):
+        if name.startswith("__") or callable(getattr(kind, name, None)):
             raise ValueError(f"it would replace the method {name}")
         object.__setattr__(value, name, item)
     return value
