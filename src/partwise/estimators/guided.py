@@ -3,29 +3,94 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
+import joblib
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from partwise.data.checks import as_matrix
 from partwise.estimators.nmf_reading import leading
+from partwise.estimators.nmf_settings import generator
 from partwise.estimators.validation import check_count, check_matrix
-from partwise.guidance.certainty import honour_certain, tied_groups
-from partwise.guidance.committee import deliberate, propose_count, seat
-from partwise.guidance.geometry import Geometry, edge_weights
+from partwise.guidance.certainty import honour_certain, lean_towards, tied_groups
+from partwise.guidance.committee import deliberate, gauge, propose_count, seat
+from partwise.guidance.geometry import Geometry
+from partwise.guidance.graph import Graph
 from partwise.guidance.hints import Hints
 from partwise.guidance.merging import membership
-from partwise.guidance.questions import choose_questions
+from partwise.guidance.questions import choose_questions, typicality
+from partwise.guidance.reading import contrasts, fill_empty, number_clusters
 from partwise.guidance.suspects import Suspect, explain, rank_suspects, weigh_doubts
+from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.supervision.constraints import Constraints, check_constraints
-from partwise.supervision.graphs import nearest_neighbors, neighbor_matrix
 from partwise.supervision.labels import cluster_names, encode_labels
+
+_TRIAL_CLUSTERS = 10  # sizes the graphs on which a number of clusters is proposed
 
 
 class GuidedClustering(ClusterMixin, BaseEstimator):
-    """Cluster rows with the help of pairs, labels, both or neither."""
+    """Cluster rows with the help of pairs, labels, both or neither.
+
+    It builds a few views of the data and a neighbour graph on each, lets the hints choose among them, and
+    merges rows along the graphs, so that one answer can move a whole group. Answers may be wrong or
+    contradict each other. Give it the values as they are: counts, tf-idf, pixels, embeddings, or a table
+    whose columns have different units.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        Without it, a number is proposed from the data and the hints.
+    warm_start : bool, default=False
+        Keep the cluster numbers of the last fit and, if `X` is unchanged, reuse its graphs.
+    random_state : int, RandomState or None, default=None
+    n_jobs : int, default=-1
+        Threads to use. The result does not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster: y's own value where y names the cluster, and otherwise an unused number, or
+        "cluster 0" and so on among strings.
+    classes_ : ndarray of shape (n_clusters,)
+        The clusters, in the order of the columns of `predict_proba`.
+    n_clusters_ : int
+    probabilities_ : ndarray of shape (n_samples, n_clusters)
+    confidence_ : ndarray of shape (n_samples,)
+        The probability of each row's own cluster.
+    view_ : str
+        The view and the graph that the hints favoured.
+    embedding_ : ndarray of shape (n_samples, n_axes)
+        The rows in that view, as points of unit length.
+    contrasts_ : ndarray of shape (n_clusters, n_features)
+        Each cluster's mean less the mean of all rows, with columns scaled as in that view.
+    constraints_ : Constraints
+        The answers that were used, in the order given.
+    doubts_ : ndarray of shape (n_pairs,)
+        For each of them, the probability that it is wrong.
+    suspects_ : ndarray of shape (n_suspects, 2)
+        The answered pairs that look wrong, the most suspect first. See `explain_suspects`.
+    error_rate_ : float
+        The estimated share of wrong answers, from 0.005 to 0.3, which sets how far each is trusted.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from partwise import GuidedClustering
+    >>> X, species = load_iris(return_X_y=True)
+    >>> y = [None] * 150
+    >>> y[0], y[60], y[120] = "setosa", "versicolor", "virginica"
+    >>> model = GuidedClustering(3, random_state=0).fit(X, y)
+    >>> model.predict([[5.0, 3.4, 1.5, 0.2]]).tolist()
+    ['setosa']
+    >>> model.suggest(5).shape
+    (5, 2)
+    """
+
+    _graph: Graph
+    _reusable: tuple[str, Geometry] | None = None
 
     def __init__(
         self,
@@ -41,54 +106,130 @@ class GuidedClustering(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Matrix, y: ArrayLike | None = None, *, constraints: Constraints | None = None) -> Self:
-        X = check_matrix(self, X, reset=True, signed=True)
-        n = X.shape[0]
-        k = None if self.n_clusters in (None, "auto") else check_count("n_clusters", self.n_clusters, n)
-        classes, codes = encode_labels(y, n, k)
-        hints = Hints(check_constraints(constraints, n), codes)
-        groups = tied_groups(hints)
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,), optional
+            Labels of any kind, with -1 or None where unknown. They may cover only some clusters, and a
+            labelled row always keeps its label.
+        constraints : Constraints, optional
+            Pairs marked as certain are all satisfied, or an `InputError` says which ones conflict.
+        """
+        matrix = as_matrix(X, estimator=self)
+        n_rows = matrix.shape[0]
+        if n_rows < 2:
+            raise InputError("X has 1 sample, and clustering needs at least 2")
+        count = None if self.n_clusters is None else check_count("n_clusters", self.n_clusters, n_rows)
+        classes, codes = encode_labels(y, n_rows, count)
+        hints = Hints(check_constraints(constraints, n_rows), codes)
+        tied = tied_groups(hints)
+        check_matrix(self, X, reset=True, signed=True)
         with using_threads(self.n_jobs):
-            self._seed = 0
-            geometry = Geometry(X, self._seed)
-            k = k or propose_count(seat(geometry.graphs(min(10, n)), hints), hints)
-            seats = seat(geometry.graphs(k), hints)
-            beliefs, together, hints = deliberate(seats, hints, k)
-        self.probabilities_ = honour_certain(beliefs, groups, hints)
-        clusters = self.probabilities_.argmax(axis=1)
-        self.classes_, self.n_clusters_ = cluster_names(classes, k), k
-        self.labels_, self.confidence_ = self.classes_[clusters], self.probabilities_.max(axis=1)
-        self._view, self.embedding_, self.n_neighbors_ = seats[0].view, seats[0].points, seats[0].n_neighbors
-        self.view_ = f"{self._view.name}; {self.n_neighbors_} neighbours"
-        self.constraints_, self._codes = hints.answers, codes
-        self.doubts_ = weigh_doubts(hints, together, clusters)
-        self.suspects_ = hints.answers.pairs[rank_suspects(self.doubts_)]
-        members = membership(clusters, k).T
-        sums = members @ X
-        sums = sums.toarray() if hasattr(sums, "toarray") else sums
-        self.contrasts_ = sums / np.maximum(members.sum(axis=1), 1)[:, None] - sums.sum(axis=0) / n
+            geometry, previous = self._prepare(matrix)
+            count = count or propose_count(seat(geometry.graphs(_TRIAL_CLUSTERS), hints), hints)
+            seats = seat(geometry.graphs(count), hints)
+            hints = gauge(seats[0], hints)
+            beliefs, together = deliberate(seats, hints)
+            beliefs = honour_certain(lean_towards(beliefs, fill_empty(beliefs, hints)), tied, hints)
+            names = cluster_names(classes, count)
+            order = number_clusters(beliefs.argmax(axis=1), names, len(classes), previous)
+            self._keep(matrix, seats[0], hints, names, beliefs[:, order], together)
         return self
 
+    def fit_predict(
+        self, X: Matrix, y: ArrayLike | None = None, *, constraints: Constraints | None = None
+    ) -> Array:
+        """`fit`, and return `labels_`."""
+        return self.fit(X, y, constraints=constraints).labels_
+
     def predict_proba(self, X: Matrix) -> Array:
-        check_is_fitted(self)
+        """For each row of `X`, the probability of each of `classes_`, from the nearest fitted rows."""
+        check_is_fitted(self, "labels_")
         X = check_matrix(self, X, reset=False, signed=True)
-        indices, distances = nearest_neighbors(self.embedding_, self.n_neighbors_, self._view(X))
-        return neighbor_matrix(indices, edge_weights(distances), len(self.labels_)) @ self.probabilities_
+        with using_threads(self.n_jobs):
+            probabilities = self._graph.interpolate(self.probabilities_, X).astype(X.dtype)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Matrix) -> Array:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        """The likeliest cluster of each row of `X`."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
-    def suggest(self, n: int = 20, exclude: Any = None) -> Array:
-        return choose_questions(self.probabilities_, self.constraints_.pairs, n)
+    def suggest(self, n: int = 20, exclude: ArrayLike | None = None) -> Array:
+        """The `n` pairs of rows most worth asking about, the best first, as an array of shape (n, 2).
+
+        None has been answered, by a pair or by two labels, and none is among the pairs in `exclude`. Fewer
+        come back only if no more are left.
+        """
+        hints, excluded = self._hints(), Constraints(exclude).pairs
+        with using_threads(self.n_jobs):
+            return choose_questions(self._graph, hints, self.probabilities_, check_count("n", n), excluded)
 
     def explain_suspects(self, names: Sequence[Any] | None = None) -> list[Suspect]:
-        names = range(len(self.labels_)) if names is None else names
-        return explain(Hints(self.constraints_, self._codes), self.doubts_, self.labels_, names)
+        """For each of `suspects_`, a record with `a`, `b`, `same`, `doubt`, `reason` and `chain`.
+
+        `chain` holds the rows of the shortest contradiction that the answer is part of, for up to 500
+        answers. Rows are given by `names`, or by number.
+        """
+        hints = self._hints()
+        names = range(len(self.labels_)) if names is None else list(names)
+        if len(names) != len(self.labels_):
+            raise InputError(f"{len(names)} names were given for {len(self.labels_)} rows")
+        return explain(hints, self.doubts_, self.labels_, names)
 
     def top_samples(self, n: int = 10, names: Sequence[Any] | None = None) -> list[list[Any]]:
-        return leading(self.probabilities_.T, n, names)
+        """The `n` most typical rows of each of `classes_`, by `names` or by number."""
+        check_is_fitted(self, "labels_")
+        clusters = self.probabilities_.argmax(axis=1)
+        scores = (1 + typicality(self.embedding_, clusters)) * self.confidence_
+        return leading(membership(clusters, self.n_clusters_).T.toarray() * scores, n, names)
 
     def top_features(self, n: int = 10, names: Sequence[Any] | None = None) -> list[list[Any]]:
+        """Up to `n` features in which each of `classes_` most exceeds the rest: by `names`, or as fitted."""
+        check_is_fitted(self, "labels_")
+        names = getattr(self, "feature_names_in_", None) if names is None else names
         return leading(self.contrasts_, n, names)
 
-    def map_coordinates(self) -> Array:
-        return self.embedding_[:, :2]
+    @property
+    def embedding_(self) -> Array:
+        return self._graph.points
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_reusable"}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _prepare(self, X: Matrix) -> tuple[Geometry, Array | None]:
+        """The graphs of `X` and, on a warm start, the labels that the last fit gives to its rows."""
+        fingerprint = joblib.hash(X) if self.warm_start else None
+        is_warm = self.warm_start and hasattr(self, "labels_")
+        if is_warm and self._reusable and self._reusable[0] == fingerprint:
+            return self._reusable[1], self.labels_
+        previous = None
+        if is_warm and self.contrasts_.shape[1] == X.shape[1]:
+            previous = self.classes_[self._graph.interpolate(self.probabilities_, X).argmax(axis=1)]
+        geometry = Geometry(X, int(generator(self.random_state).integers(2**31)))
+        self._reusable = (fingerprint, geometry) if fingerprint else None
+        return geometry, previous
+
+    def _keep(
+        self, X: Matrix, graph: Graph, hints: Hints, names: Array, beliefs: Array, together: Array
+    ) -> None:
+        clusters = beliefs.argmax(axis=1)
+        self._graph, self._codes = graph, hints.codes
+        self.view_ = f"{graph.view.name}; {graph.n_neighbors} neighbours"
+        self.classes_, self.n_clusters_, self.labels_ = names, len(names), names[clusters]
+        self.probabilities_, self.confidence_ = beliefs, beliefs.max(axis=1)
+        self.contrasts_ = contrasts(graph.view.features, X, clusters, len(names))
+        self.constraints_, self.error_rate_ = hints.answers, hints.error_rate
+        self.doubts_ = weigh_doubts(hints, together, clusters)
+        self.suspects_ = hints.answers.pairs[rank_suspects(self.doubts_)]
+
+    def _hints(self) -> Hints:
+        check_is_fitted(self, "labels_")
+        return Hints(self.constraints_, self._codes, self.error_rate_)

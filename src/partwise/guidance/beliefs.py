@@ -7,9 +7,10 @@ from partwise.guidance.hints import Hints
 from partwise.guidance.merging import membership
 from partwise.runtime.types import Array, Matrix
 
+_ROUNDS = 3
 _DISSENT = 0.02  # the share of a vote that goes to all clusters, so that neighbours rule none out
-_BALANCE = 0.5
-_POWER = 2.0
+_POWER = 2.0  # sharpens a vote, so that repeated voting does not blur the clusters
+_BALANCE = 0.5  # at 0 large clusters swallow small ones, and at 1 they are pushed towards equal size
 
 
 def vote(walk: Matrix, beliefs: Array) -> Array:
@@ -18,9 +19,9 @@ def vote(walk: Matrix, beliefs: Array) -> Array:
     return (near + walk @ near) / 2
 
 
-def settle(walk: Matrix, beliefs: Array, hints: Hints, rounds: int) -> Array:
-    """Let each row follow its neighbours and its answers, `rounds` times. Clusters move but do not vanish."""
-    for _ in range(rounds):
+def settle(walk: Matrix, beliefs: Array, hints: Hints) -> Array:
+    """Let each row follow its neighbours and its answers, for a few rounds."""
+    for _ in range(_ROUNDS):
         shares = beliefs.mean(axis=0) + 1e-6
         scores = _POWER * np.log(vote(walk, beliefs) + _DISSENT * shares) - _BALANCE * np.log(shares)
         beliefs = weigh_answers(scores, hints)[0]
@@ -49,7 +50,7 @@ def weigh_answers(scores: Array, hints: Hints, passes: int = 2) -> tuple[Array, 
 
 
 def spread_labels(walk: Matrix, degrees: Array, hints: Hints) -> Array:
-    """Each row's class by Poisson learning (Calder et al. 2020), damped so that the graph may be in pieces."""
+    """Each row's class by Poisson learning, damped so that the graph may be in pieces."""
     sources = np.zeros((len(degrees), hints.n_classes), np.float32)
     sources[hints.labelled, hints.codes[hints.labelled]] = 1
     sources = sources / sources.sum(axis=0) / degrees[:, None] - 1 / degrees.sum()

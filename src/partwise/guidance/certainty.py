@@ -19,7 +19,7 @@ _WAY_OUT = "Correct one of them, or do not mark it as certain"
 
 
 class ConflictError(InputError):
-    """Certain pairs cannot all hold: `conflict` is a chain, or the pairs that `n_clusters` cannot keep apart."""
+    """Certain pairs cannot all hold. `conflict` is a chain, or pairs that `n_clusters` cannot keep apart."""
 
     def __init__(self, conflict: Chain | Array, n_clusters: int = 0) -> None:
         super().__init__(conflict, n_clusters)
@@ -49,7 +49,7 @@ def tied_groups(hints: Hints) -> Array:
 
 
 def honour_certain(beliefs: Array, groups: Array, hints: Hints) -> Array:
-    """`beliefs`, changed as little as needed for each row's likeliest cluster to satisfy the certain pairs."""
+    """`beliefs`, changed as little as needed for the likeliest clusters to satisfy the certain pairs."""
     if not hints.answers.certain.any():
         return beliefs
     scores = membership(groups).T @ np.log(beliefs + 1e-12, dtype=float)
@@ -78,7 +78,7 @@ def lean_towards(beliefs: Array, clusters: Array) -> Array:
 
 
 def _separate(apart: Array, scores: Array, fixed: Array) -> Array | None:
-    """The best clusters, for the groups in `apart` in sorted order, that split each pair. None if there are none."""
+    """The best clusters that split each pair, for the groups in `apart` in sorted order; or None."""
     nodes, ends = np.unique(apart, return_inverse=True)
     n_clusters, ends = scores.shape[1], ends.reshape(-1, 2)
     incidence = membership(ends[:, 0], len(nodes)) + membership(ends[:, 1], len(nodes))

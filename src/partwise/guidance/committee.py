@@ -7,76 +7,70 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from partwise.guidance.beliefs import settle, spread_labels, vote, weigh_answers
-from partwise.guidance.geometry import Graph
+from partwise.guidance.graph import Graph
 from partwise.guidance.hints import Hints
 from partwise.guidance.merging import cut, membership
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 
 _SEATS = 8
-_HEAD_START = 4.0  # log odds for the view that suits the kind of data
-_TEMPER = 1.0
-_ROUNDS = 3
-_FINAL = 1
-_SHARP = 1.5
-_SPREAD = 0.5
-_DISSENT = 0.02
-_PRIOR = 0.01
+_HEAD_START = 4.0  # log odds for the first view, which suits the kind of data
+_SHARPNESS = 1.5  # turns the last vote into probabilities that match how often it is right
+_MOST_PROPOSED = 100
 
 
 def seat(graphs: list[Graph], hints: Hints) -> list[Graph]:
     """The graph of each member, the best first. Seats go in proportion to each graph's probability."""
-    scores = np.array([np.mean([hints.foresight(level) for level in graph.levels]) for graph in graphs])
-    scores += [_HEAD_START * (graph.view is graphs[0].view) for graph in graphs]
+
+    def score(graph: Graph) -> float:
+        foresight = np.mean([hints.information(level) for level in graph.levels]) if hints else 0
+        return float(foresight) + _HEAD_START * (graph.view is graphs[0].view)
+
+    scores = np.array([score(graph) for graph in graphs])
     order = np.argsort(-scores, kind="stable")
-    # Foresight is itself a noisy figure, and its noise grows with its size.
-    shares = softmax(scores[order] / (_TEMPER * np.sqrt(1 + max(0, scores.max()) / 10)))
+    # A score is itself a noisy figure, and its noise grows with its size.
+    shares = softmax(scores[order] / np.sqrt(1 + max(0, scores.max()) / 10))
     return [graphs[i] for i in order[np.searchsorted(shares.cumsum(), (np.arange(_SEATS) + 0.5) / _SEATS)]]
 
 
-def deliberate(seats: list[Graph], hints: Hints, n_clusters: int) -> tuple[Array, Array, Hints]:
-    """Each row's probabilities, with the labelled classes first, and each answer's chance of being "same"."""
+def gauge(graph: Graph, hints: Hints) -> Hints:
+    """`hints` with their error rate, as one wary member sees it."""
+    together = np.empty(0)
+    if len(hints.answers.pairs):
+        together = _conclude(graph, _member(graph, 0, hints), hints)[1]
+    return replace(hints, error_rate=hints.likeliest_error_rate(together))
 
-    def member(number: int) -> Array:
-        graph = seats[number]
-        groups = graph.groups(number)
-        random = np.random.default_rng([graph.seed, number])
-        merges = graph.merge(groups, hints.evidence(groups.of_row), random)[0]
-        clusters = cut(merges, n_clusters)[groups.of_row]
-        beliefs = membership(clusters, n_clusters).toarray()
-        beliefs = beliefs[
-            :, match(membership(hints.codes[hints.labelled], n_clusters).T @ beliefs[hints.labelled])
-        ]
-        return settle(graph.walk, beliefs, hints, _ROUNDS)
 
-    beliefs = _consensus(parallel_map(member, range(len(seats))), hints.n_classes)
-    best = seats[0]
-    if hints.n_classes == n_clusters:
+def deliberate(seats: list[Graph], hints: Hints) -> tuple[Array, Array]:
+    """The committee's beliefs, with the labelled classes first, as `weigh_answers` returns them."""
+    members = parallel_map(lambda number: _member(seats[number], number, hints), range(len(seats)))
+    best, beliefs = seats[0], _consensus(members, hints.n_classes)
+    if hints.n_classes == best.n_clusters:
+        # Spreading labels errs in other places than merging does. It has less say as pairs take over.
         classes = spread_labels(best.walk, best.weights.sum(axis=1), hints)
-        spread = settle(best.walk, membership(classes, n_clusters).toarray(), hints, _ROUNDS)
-        trust = _SPREAD * len(hints.labelled) / (len(hints.labelled) + hints.answers.same.sum())
-        beliefs = (beliefs + trust * spread) / (1 + trust)
-    scores = _SHARP * np.log(vote(best.walk, beliefs) + _DISSENT / n_clusters)
-    for _ in range(2):
-        together = weigh_answers(scores, hints, 4)[1]
-        hints = replace(hints, error_rate=error_rate(together, hints.answers.same))
-    return (*weigh_answers(scores, hints, 6), hints)
+        spread = settle(best.walk, membership(classes, best.n_clusters).toarray(), hints)
+        say = len(hints.labelled) / (len(hints.labelled) + hints.answers.same.sum()) / 3
+        beliefs = (1 - say) * beliefs + say * spread
+    return _conclude(best, beliefs, hints)
 
 
 def propose_count(seats: list[Graph], hints: Hints) -> int:
-    """The number of clusters at which merging meets its widest gap."""
-    graph = seats[0]
-    groups = graph.groups(0)
-    heights = graph.merge(groups, hints.evidence(groups.of_row), np.random.default_rng(0))[1][::-1]
-    gaps = np.diff(heights)[: len(hints.codes) // 4]
-    return max(hints.n_classes, 2 + int(gaps.argmax()) if len(gaps) else 1)
+    """Of the numbers of clusters that fit the hints about best, the one at which merging meets a gap."""
+    most = min(len(hints.codes) // 3, _MOST_PROPOSED, *(len(graph.groups(0).edges) // 2 for graph in seats))
+    counts = np.arange(max(2, hints.n_classes), most + 1)
+    if not len(counts):
+        return max(1, hints.n_classes)
 
+    def opinion(number: int) -> tuple[Array, Array]:
+        of_row = seats[number].groups(number).of_row
+        merges, heights = seats[number].merge(number, hints.evidence(of_row))
+        fits = [hints.information(cut(merges, count)[of_row]) if hints else 0 for count in counts]
+        return np.diff(np.sort(heights))[counts - 2], np.array(fits)
 
-def error_rate(together: Array, same: Array) -> float:
-    rates = np.geomspace(0.002, 0.3, 30)[:, None]
-    right = np.where(same, together, 1 - together)
-    likelihood = np.log(right * (1 - rates) + (1 - right) * rates).sum(axis=1)
-    return float(rates[np.argmax(likelihood + 50 * (_PRIOR * np.log(rates) + np.log1p(-rates))[:, 0]), 0])
+    gaps, fits = np.median(parallel_map(opinion, range(len(seats))), axis=0)
+    fitting = fits >= fits.max() - 0.03 * abs(fits.max()) - 2
+    # Gaps narrow by themselves as clusters multiply.
+    return int(counts[np.argmax(np.where(fitting, gaps * np.sqrt(counts), -1))])
 
 
 def match(overlaps: Array) -> Array:
@@ -84,16 +78,27 @@ def match(overlaps: Array) -> Array:
     return linear_sum_assignment(overlaps, maximize=True)[1]
 
 
+def _member(graph: Graph, number: int, hints: Hints) -> Array:
+    """One clustering: merge groups, give the labelled classes their columns, and let single rows move."""
+    of_row, n_clusters = graph.groups(number).of_row, graph.n_clusters
+    clusters = cut(graph.merge(number, hints.evidence(of_row))[0], n_clusters)[of_row]
+    counts = np.pad(hints.class_counts(clusters, n_clusters), [(0, 0), (0, n_clusters - hints.n_classes)])
+    return settle(graph.walk, membership(match(counts)[clusters], n_clusters).toarray(), hints)
+
+
+def _conclude(graph: Graph, beliefs: Array, hints: Hints) -> tuple[Array, Array]:
+    scores = _SHARPNESS * np.log(vote(graph.walk, beliefs) + 0.02 / graph.n_clusters)
+    return weigh_answers(scores, hints, passes=6)
+
+
 def _consensus(members: list[Array], n_fixed: int) -> Array:
-    """The mean of the members' beliefs, renumbered to agree with the most central member."""
-    picks = [membership(beliefs.argmax(axis=1), beliefs.shape[1]).T.tocsr() for beliefs in members]
-    best, agreement = members[0], -1.0
-    for centre in picks:
-        aligned = []
-        for beliefs in members:
-            order = np.r_[:n_fixed, n_fixed + match((centre @ beliefs)[n_fixed:, n_fixed:])]
-            aligned.append(beliefs[:, order])
-        mean = sum(aligned) / len(members)
-        if (score := np.trace(centre @ mean)) > agreement:
-            best, agreement = mean, score
-    return best
+    """The mean of the members' beliefs, renumbered after `n_fixed` to agree with the most central member."""
+    picks = [membership(beliefs.argmax(axis=1), beliefs.shape[1]) for beliefs in members]
+
+    def align(centre: int) -> tuple[float, list[Array]]:
+        tables = [picks[centre].T @ beliefs for beliefs in members]
+        orders = [np.r_[:n_fixed, n_fixed + match(table[n_fixed:, n_fixed:])] for table in tables]
+        return sum(np.trace(table[:, order]) for table, order in zip(tables, orders, strict=True)), orders
+
+    orders = max(map(align, range(len(members))), key=lambda aligned: aligned[0])[1]
+    return np.mean([beliefs[:, order] for beliefs, order in zip(members, orders, strict=True)], axis=0)

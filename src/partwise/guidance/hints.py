@@ -1,6 +1,7 @@
 """Pairs and labels as evidence. No answer is chained to another, as any of them may be wrong."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
@@ -9,19 +10,25 @@ from partwise.guidance.merging import between
 from partwise.runtime.types import Array
 from partwise.supervision.constraints import Constraints, pair_matrix
 
-_SAME, _DIFFERENT = 0.6, 0.3  # the shares of an answer's log odds that pass from its rows to their groups
+_GROUP_SHARE = 0.7  # of an answer's log odds passes from its rows to their groups, which may be mixed
+_LABEL_ODDS = 3.5  # for each pair of labelled rows
 _SUREST = 14.0  # log odds; single precision holds no more
+_ERROR_RATES = np.geomspace(0.005, 0.3, 30)
+_PRIOR_RIGHT, _PRIOR_WRONG = 50, 0.5  # imagined answers, which steady the error rate of a few real ones
 
 
 @dataclass
 class Hints:
-    """The `answers` about pairs, each row's class in `codes` or -1, and the share of answers that are wrong."""
+    """The `answers` about pairs, each row's class in `codes` or -1, and the share of wrong answers."""
 
     answers: Constraints
     codes: Array
-    error_rate: float = 0.03
+    error_rate: float = 0.1
 
-    @property
+    def __bool__(self) -> bool:
+        return len(self.answers.pairs) + len(self.labelled) > 0
+
+    @cached_property
     def labelled(self) -> Array:
         return np.flatnonzero(self.codes >= 0)
 
@@ -35,37 +42,42 @@ class Hints:
         strengths = np.minimum(self.answers.weights * np.log(1 / self.error_rate - 1), _SUREST)
         return np.where(self.answers.same, strengths, -strengths)
 
-    def class_counts(self, groups: Array) -> Array:
+    def class_counts(self, groups: Array, n_groups: int | None = None) -> Array:
         """How many rows of each group have each label: (n_groups, n_classes)."""
-        counts = np.zeros((groups.max() + 1, self.n_classes))
+        counts = np.zeros((n_groups or groups.max() + 1, self.n_classes))
         np.add.at(counts, (groups[self.labelled], self.codes[self.labelled]), 1)
         return counts
 
     def evidence(self, groups: Array) -> Array:
         """For each two `groups`, the log odds that the hints give to their being one cluster."""
-        odds = self.log_odds * np.where(self.answers.same, _SAME, _DIFFERENT)
-        evidence = between(pair_matrix(self.answers.pairs, odds, len(groups)), groups).toarray()
+        answered = between(pair_matrix(self.answers.pairs, self.log_odds, len(groups)), groups).toarray()
         counts = self.class_counts(groups)
         alike, totals = counts @ counts.T, counts.sum(axis=1)
-        return evidence + _LABEL * (_SAME * alike - _DIFFERENT * (np.outer(totals, totals) - alike))
+        unlike = np.outer(totals, totals) - alike
+        return _GROUP_SHARE * (answered + _LABEL_ODDS * (alike - unlike))
 
-    def foresight(self, clusters: Array) -> float:
-        """How well `clusters`, found without the hints, foretell them: a log likelihood ratio against chance."""
+    def information(self, clusters: Array) -> float:
+        """How well `clusters` foretell the hints, as a log likelihood ratio against chance."""
         together = np.equal(*clusters[self.answers.pairs.T])
         weights = np.minimum(self.answers.weights, 1)
-        table = np.bincount(2 * together + self.answers.same, weights, minlength=4).reshape(2, 2)
+        answered = np.bincount(2 * together + self.answers.same, weights, minlength=4).reshape(2, 2)
         counts = self.class_counts(clusters)
         both, cluster, label, every = (
             np.sum(sizes * (sizes - 1)) / 2 for sizes in (counts, counts.sum(1), counts.sum(0), counts.sum())
         )
         implied = np.array([[every - cluster - label + both, label - both], [cluster - both, both]])
-        # The pairs among labelled rows are far from independent: one class's worth counts for each row.
-        return _information(table) + _information(implied) * len(self.labelled) / max(
-            label, len(self.labelled), 1
+        # Pairs of labelled rows are far from independent: at most one must-link counts for each row.
+        independent = len(self.labelled) / max(label, len(self.labelled), 1)
+        return _information(answered) + independent * _information(implied)
+
+    def likeliest_error_rate(self, together: Array) -> float:
+        """The share of wrong answers, given for each the probability that its rows share a cluster."""
+        right = np.where(self.answers.same, together, 1 - together)[~self.answers.certain]
+        rates = _ERROR_RATES
+        likelihood = np.array([np.log(rate + (1 - 2 * rate) * right).sum() for rate in rates])
+        return float(
+            rates[np.argmax(likelihood + _PRIOR_WRONG * np.log(rates) + _PRIOR_RIGHT * np.log1p(-rates))]
         )
-
-
-_LABEL = 3.5
 
 
 def _information(table: Array) -> float:

@@ -18,7 +18,7 @@ def picture_width(X: Matrix) -> int:
     """
     size = X.shape[1]
     widths = [width for width in _SIDES if size % width == 0 and size // width in _SIDES]
-    if not widths or len(sample := _dense(X[:: max(1, X.shape[0] // 100)])) < 10:
+    if not widths or len(sample := as_dense(X[:: max(1, X.shape[0] // 100)])) < 10:
         return 0
     sample = sample - sample.mean(axis=0)
     sample -= sample.mean(axis=1, keepdims=True)
@@ -42,7 +42,7 @@ def edge_histograms(X: Matrix, width: int) -> Array:
     step = max(1, _BLOCK // X.shape[1])
 
     def describe(start: int) -> Array:
-        pictures = _dense(X[start : start + step]).reshape(-1, height, width)
+        pictures = as_dense(X[start : start + step]).reshape(-1, height, width)
         dy, dx = np.gradient(pictures, axis=(1, 2))
         # An edge counts towards the two directions on either side of its own.
         threshold = np.sqrt(dx * dx + dy * dy) * np.cos(angles[1])
@@ -58,5 +58,6 @@ def _pooling(side: int) -> Array:
     return np.exp(-2 * (positions - np.arange(cells)[:, None]) ** 2).astype(np.float32)
 
 
-def _dense(X: Matrix) -> Array:
+def as_dense(X: Matrix) -> Array:
+    """`X` as a NumPy array."""
     return X.toarray() if sparse.issparse(X) else X

@@ -1,13 +1,110 @@
-"""The questions most worth asking."""
+"""The questions most worth asking: those whose answer would move the most rows, times the chance it does.
+
+Two kinds compete. "Does this row belong with that cluster's anchor?" moves the rows for which the row speaks,
+and "are these two clusters one?" moves the smaller.
+"""
+
+from collections.abc import Callable, Iterator
+from heapq import merge
+from itertools import chain, cycle, islice
 
 import numpy as np
 
+from partwise.guidance.beliefs import vote, weigh_answers
+from partwise.guidance.graph import Graph
+from partwise.guidance.hints import Hints
+from partwise.guidance.merging import centres, closeness
 from partwise.runtime.types import Array
 
+Pair = tuple[int, int]
+Offer = tuple[float, Iterator[Pair]]
+"""A question's worth, and the pairs that could put it, the best first."""
 
-def choose_questions(beliefs: Array, asked: Array, count: int) -> Array:
-    anchors = beliefs.argmax(axis=0)
-    taken = {frozenset(pair) for pair in asked.tolist()}
-    pairs = [(row, anchors[beliefs[row].argmax()]) for row in np.argsort(beliefs.max(axis=1))]
-    fresh = [pair for pair in pairs if pair[0] != pair[1] and frozenset(pair) not in taken]
-    return np.array(fresh[:count], np.intp).reshape(-1, 2)
+_SPLIT_CLASSES = 0.4  # the expected number of clusters that belong with any one cluster
+
+
+def choose_questions(graph: Graph, hints: Hints, beliefs: Array, count: int, exclude: Array) -> Array:
+    """Up to `count` pairs of rows, the best first, that neither the hints answer nor `exclude` lists."""
+    used, clusters = np.unique(beliefs.argmax(axis=1), return_inverse=True)
+    votes = vote(graph.walk, beliefs)
+    ranked = _ranked_members(graph, hints, clusters, votes[:, used])
+    # Beliefs that doubt the neighbours more than a fit does, so that unchecked regions get their turn.
+    wary = weigh_answers(1.5 * np.log(votes + 0.1 / graph.n_clusters), hints, passes=4)[0]
+    offers = merge(
+        _row_offers(_reach(graph, hints), wary[:, used], clusters, ranked),
+        _cluster_offers(graph, hints, clusters, ranked),
+        key=lambda offer: -offer[0],
+    )
+    take = _taker(hints, exclude)
+    worthwhile = (pair for _, pairs in offers for pair in islice(filter(take, pairs), 1))
+    unlabelled = np.flatnonzero(hints.codes < 0).tolist()
+    rest = ((row, other) for row in unlabelled for other in range(len(beliefs)))
+    return np.array(list(islice(chain(worthwhile, filter(take, rest)), count)), np.intp).reshape(-1, 2)
+
+
+def typicality(points: Array, groups: Array) -> Array:
+    """The cosine between each point and the centre of its group."""
+    means = centres(points, groups)
+    means /= np.linalg.norm(means, axis=1, keepdims=True) + 1e-12
+    return np.einsum("ij,ij->i", points, means[groups])
+
+
+def _taker(hints: Hints, exclude: Array) -> Callable[[Pair], bool]:
+    """A function that accepts each open pair once."""
+    taken = set(map(frozenset, chain(hints.answers.pairs.tolist(), exclude.tolist())))
+
+    def take(pair: Pair) -> bool:
+        rows = frozenset(pair)
+        is_open = len(rows) == 2 and rows not in taken and hints.codes[list(pair)].min() < 0
+        taken.add(rows)
+        return is_open
+
+    return take
+
+
+def _ranked_members(graph: Graph, hints: Hints, clusters: Array, votes: Array) -> list[list[int]]:
+    """Each cluster's rows, from its anchor down: the most confirmed first, and then the most typical."""
+    links = hints.answers.must_link
+    confirmed = np.bincount(links[np.equal(*clusters[links.T])].ravel(), minlength=len(clusters))
+    standing = typicality(graph.points, clusters) * votes[np.arange(len(clusters)), clusters]
+    order = np.argsort(-(confirmed + (hints.codes >= 0) + standing), kind="stable")
+    return [order[clusters[order] == cluster].tolist() for cluster in range(clusters.max() + 1)]
+
+
+def _reach(graph: Graph, hints: Hints) -> Array:
+    """For how many rows each row speaks.
+
+    A group's most typical row speaks for it. When two groups merge, one speaker goes on to speak for both:
+    one that has hints already, or else that of the larger group.
+    """
+    of_row = graph.groups(0).of_row
+    hinted = hints.codes >= 0
+    hinted[hints.answers.pairs] = True
+    order = np.argsort(-(typicality(graph.points, of_row) + 2 * hinted), kind="stable")
+    speakers = order[np.unique(of_row[order], return_index=True)[1]]
+    reach = np.ones(len(of_row))
+    reach[speakers] = np.bincount(of_row)
+    merges = graph.merge(0, hints.evidence(of_row))[0]
+    for pair in merges[: max(0, len(speakers) - graph.n_clusters)]:
+        both = speakers[pair]
+        speaker = speakers[pair[0]] = max(both, key=lambda row: (hinted[row], reach[row]))
+        reach[speaker] = reach[both].sum()
+    return reach
+
+
+def _row_offers(reach: Array, beliefs: Array, clusters: Array, ranked: list[list[int]]) -> Iterator[Offer]:
+    anchors = np.array([rows[0] for rows in ranked])
+    worth = reach * (1 - beliefs[np.arange(len(clusters)), clusters])
+    for row in np.argsort(-worth, kind="stable").tolist():
+        if row != anchors[clusters[row]]:
+            yield worth[row], ((row, anchor) for anchor in anchors[np.argsort(-beliefs[row])].tolist())
+
+
+def _cluster_offers(graph: Graph, hints: Hints, clusters: Array, ranked: list[list[int]]) -> Iterator[Offer]:
+    groups, sizes = graph.describe(clusters), np.bincount(clusters)
+    first, second = np.triu_indices(len(sizes), 1)
+    odds = closeness(0.75 * groups.edges + 0.25 * groups.likeness)
+    odds = (odds * np.exp(np.clip(2 * hints.evidence(clusters), -60, 3)))[first, second]
+    worth = np.minimum(sizes[first], sizes[second]) * _SPLIT_CLASSES * len(sizes) / 2 * odds / odds.sum()
+    for pair in np.argsort(-worth, kind="stable"):
+        yield worth[pair], islice(zip(cycle(ranked[first[pair]]), cycle(ranked[second[pair]])), 5)

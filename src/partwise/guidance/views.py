@@ -4,33 +4,43 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import normalize
 
-from partwise.guidance.pictures import edge_histograms, picture_width
+from partwise.guidance.pictures import as_dense, edge_histograms, picture_width
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
 
 _AXES = 100
 _TABLE_COLUMNS = 100  # up to this width, non-negative data is a table of measurements, not a profile
 _UNIT_RATIO = 10  # columns whose spreads differ by more are taken to have different units
+_FARTHEST = 10.0  # in standard deviations
 
 
 @dataclass
 class Features:
-    """Columns shifted by `origin` and scaled by `scales`; then perhaps edge histograms, and square roots."""
+    """Columns times `scales`; then perhaps edge histograms, and square roots scaled to unit length.
+
+    With an `origin`, the columns are dense, and are first moved to it and afterwards clipped at `limit`.
+    """
 
     name: str
-    origin: Array
     scales: Array
+    origin: Array | None = None
+    limit: float = np.inf
     roots: bool = False
     picture_width: int = 0
 
     def __call__(self, X: Matrix) -> Matrix:
-        if sparse.issparse(X) and not self.origin.any():
-            X = sparse.csr_array(X @ sparse.diags_array(self.scales), dtype=np.float32)
+        if self.origin is not None:
+            # Centring first keeps a large offset, such as a timestamp's, from using up single precision.
+            X = np.clip((as_dense(X) - self.origin) * self.scales, -self.limit, self.limit)
         else:
-            X = np.asarray(X - self.origin.astype(X.dtype))
-            X = np.multiply(X, self.scales, out=X).astype(np.float32, copy=False)
+            X = (
+                sparse.csr_array(X) @ sparse.diags_array(self.scales)
+                if sparse.issparse(X)
+                else X * self.scales
+            )
+        X = X.astype(np.float32, copy=False)
         if self.picture_width:
             X = edge_histograms(X, self.picture_width)
         return normalize(abs(X) ** 0.5, copy=False) if self.roots else X
@@ -103,39 +113,44 @@ def _orthonormal(vectors: Array) -> Array:
 def _choices(X: Matrix) -> list[tuple[Features, tuple[float, ...]]]:
     """The kinds of features to try on `X`, each with its degrees of whitening."""
     n_rows, n_columns = X.shape
-    values = X.data if sparse.issparse(X) else X
-    signed, largest = values.min(initial=0) < 0, float(abs(values).max(initial=0)) or 1.0
-    zeros, even = np.zeros(n_columns), np.full(n_columns, 1 / largest)
-    filled = np.asarray((X != 0).sum(axis=0)).ravel()
-    mean, spreads = _moments(X * (1 / largest))
-    # Centring first keeps a large offset, such as a timestamp's, from using up single precision.
-    origin = mean * largest if filled.mean() > n_rows / 2 else zeros
-    plain = Features("plain", origin, even)
-    roots = Features("square roots", zeros, even, roots=True)
-
+    low, high = X.min(), X.max()
+    plain = Features("plain", np.full(n_columns, 1 / (max(-low, high) or 1), X.dtype))
+    roots = replace(plain, name="square roots", roots=True)
     if width := picture_width(plain(X[:: max(1, n_rows // 100)])):
         edges = replace(roots, name=f"edges of {n_columns // width} x {width} pictures", picture_width=width)
         return [(edges, (0.5,)), (plain, (0, 0.5))]
-    if not signed and n_columns > _TABLE_COLUMNS:
-        if filled.mean() < n_rows / 2 and _are_counts(values):
-            rarity = 1 + np.log((1 + n_rows) / (1 + filled))
-            roots = Features("square roots of tf-idf", zeros, even * rarity, roots=True)
-        if filled.mean() < n_rows / 2:
-            return [(roots, (0, 0.5)), (plain, (0,))]
+
+    filled = np.asarray((X != 0).sum(axis=0)).ravel()
+    is_wide = n_columns > _TABLE_COLUMNS
+    if is_wide and filled.mean() < n_rows / 2:
+        if low < 0:
+            return [(plain, (0, 0.5))]
+        if _are_counts(X.data if sparse.issparse(X) else X):
+            rarity = (1 + np.log((1 + n_rows) / (1 + filled))).astype(X.dtype)
+            roots = replace(roots, name="square roots of tf-idf", scales=plain.scales * rarity)
+        return [(roots, (0, 0.5)), (plain, (0,))]
+
+    origin, spreads = _centres_and_spreads(as_dense(X))
     varying = spreads > 0
-    standard = Features("standardised", origin, even * varying / np.where(varying, spreads, 1))
-    if not signed and n_columns > _TABLE_COLUMNS:
-        return [(roots, (0, 0.5)), (plain, (0,)), (standard, (0,))]
+    plain = Features("plain", varying / (spreads.max() or spreads.dtype.type(1)), origin)
+    standard = Features("standardised", varying / np.where(varying, spreads, 1), origin, _FARTHEST)
+    if is_wide and low >= 0:
+        return [(roots, (0, 0.5)), (plain, (0, 0.5)), (standard, (0,))]
     if spreads.max() > _UNIT_RATIO * spreads.min(initial=np.inf, where=varying):
         return [(standard, (0, 0.5, 1)), (plain, (0,))]
-    return [(plain, (0, 0.5, 1)), (standard, (0,))]
+    return [(replace(plain, limit=_FARTHEST), (0, 0.5, 1)), (standard, (0,))]
 
 
-def _moments(X: Matrix) -> tuple[Array, Array]:
-    """Each column's mean, and its standard deviation or 0 if it is constant but for rounding."""
-    scaler = StandardScaler(with_mean=False).fit(X)
-    spreads = np.sqrt(scaler.var_)
-    return scaler.mean_, np.where(spreads > 4 * np.finfo(X.dtype).eps * abs(scaler.mean_), spreads, 0)
+def _centres_and_spreads(X: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, with its most extreme hundredths pulled in.
+
+    A few wild cells, such as 99999 for "unknown", would otherwise flatten the rest of their column.
+    """
+    low, high = np.quantile(X[:: max(1, len(X) // 2000)], [0.01, 0.99], axis=0, method="nearest")
+    tamed = np.clip(X, np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
+    centres = tamed.mean(axis=0, dtype=float).astype(X.dtype)
+    spreads = tamed.std(axis=0, dtype=float).astype(X.dtype)
+    return centres, np.where(np.ptp(tamed, axis=0) > 4 * np.finfo(X.dtype).eps * abs(centres), spreads, 0)
 
 
 def _are_counts(values: Array) -> bool:

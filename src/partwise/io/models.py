@@ -38,6 +38,7 @@ _HOMES = {
     "Constraints": "supervision.constraints",
     "Features": "guidance.views",
     "GNMF": "estimators.gnmf",
+    "Graph": "guidance.graph",
     "GuidedClustering": "estimators.guided",
     "Kernel": "data.kernel",
     "LCCF": "estimators.lccf",

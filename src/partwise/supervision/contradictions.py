@@ -58,7 +58,7 @@ class Contradictions:
         start, end = self.pairs[answer]
         if self.groups[start] not in self.groups[self.pairs[self.broken, 0]]:
             return None
-        # Two copies of the nodes: "same" stays in its copy, and "different" leads from the first to the second.
+        # Two copies of the nodes: "same" stays in its copy, and "different" leads to the second.
         others = np.arange(len(self.pairs)) != answer
         same, different = (
             pair_matrix(self.pairs[which], np.ones(which.sum()), self.size)
