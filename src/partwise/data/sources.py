@@ -13,7 +13,7 @@ from partwise.data.disk import disk_blocks, is_dask, is_partitioned, read_rows
 from partwise.data.local import as_data
 from partwise.data.shards import Shard, Shards
 from partwise.data.sparse import Sparse, Streamed
-from partwise.runtime.devices import is_tensor, widened
+from partwise.runtime.devices import is_tensor, namespace, widened
 from partwise.runtime.threads import parallel_map, row_blocks
 from partwise.runtime.types import Array, Matrix
 
@@ -22,7 +22,7 @@ _ROWS_PER_SUM = 128  # stored cells per column that a shard needs, to repay addi
 
 def float_type(X: Any) -> Any:
     """The NumPy dtype that results take: float32 if `X` is, and otherwise float64."""
-    return np.dtype(np.float32 if str(X.dtype).endswith("float32") else np.float64)
+    return np.dtype(np.float32 if X.dtype == namespace(X).float32 else np.float64)
 
 
 def as_shards(X: Any, rank: int = 0, prepare: Callable[[Matrix], Any] = as_data, dtype: Any = None) -> Shards:

@@ -52,16 +52,18 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     init : {None, "nndsvd", "nndsvda", "nndsvdar", "random", "custom"}, default=None
         None rotates the singular vectors, which is nearly always fastest. "custom" takes `H`, and `W` if it
         is known, from `fit`.
-    tol : float, default=2e-4
+    tol : float, default=1e-4
         The fit has converged when ten iterations have moved the objective by less than this share of itself
-        each. 0 runs all of `max_iter`, and leaves the codes as the last iteration left them.
+        each (up to ten times that for a very close fit). 0 runs all of `max_iter`, and leaves the codes as the
+        last iteration left them.
     max_iter : int, default=500
     n_init : int, default=1
         The number of runs. The first follows `init` and the others start at random. The best is kept.
     sparsity, component_sparsity : float, default=0
         L1 weights on the codes and on the components, free of units: 0.01 is mild and 0.5 is strong.
-    ridge : float, default=0
-        The weight on the squared size of each component, free of units. It steadies fits with many gaps.
+    ridge : float or "auto", default="auto"
+        The weight on the squared size of each component, free of units. "auto" is 0 unless most cells are
+        missing. Then it follows the fit's own error, and keeps the completed values in bounds.
     alpha_W, alpha_H, l1_ratio
         scikit-learn's penalties, in the data's units. If only one factor has a penalty, it is measured with
         the other at unit length, since it could otherwise be dodged.
@@ -125,12 +127,12 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         beta_loss: str | float = "frobenius",
         solver: str = "auto",
         init: str | None = None,
-        tol: float = 2e-4,
+        tol: float = 1e-4,
         max_iter: int = 500,
         n_init: int = 1,
         sparsity: float = 0.0,
         component_sparsity: float = 0.0,
-        ridge: float = 0.0,
+        ridge: float | str = "auto",
         alpha_W: float = 0.0,
         alpha_H: float | str = "same",
         l1_ratio: float = 0.0,

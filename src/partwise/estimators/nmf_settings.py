@@ -20,6 +20,7 @@ from partwise.solver.nmf.problem import Totals
 from partwise.solver.nmf.rule import Rule
 from partwise.solver.nmf.starts import nndsvd_parts, random_parts, rotated_parts
 
+_FIRST_ERROR = 0.1  # the relative squared error that the automatic ridge assumes until the fit does better
 _POWERS = {"frobenius": 2, "kullback-leibler": 1, "kl": 1, 2: 2, 1: 1}
 _RULES = {2: (Frobenius, MultiplicativeFrobenius), 1: (Divergence, MultiplicativeDivergence)}
 _STARTS: dict[str | None, Start] = {
@@ -70,7 +71,7 @@ def method_of(model: Any, totals: Totals, n_columns: int, rank: int) -> Method:
         fixed = check_factor("fixed_components", model.fixed_components, (None, n_columns)).T
         if fixed.shape[1] > rank:
             raise InputError(f"n_components={rank} must count the {fixed.shape[1]} fixed_components too")
-    codes, parts, ridge = _scikit_learn_penalty(model, totals.rows, n_columns)
+    codes, parts, plain_ridge = _scikit_learn_penalty(model, totals.rows, n_columns)
     # Each weight is the scale of the loss over the penalty's value for a model as large as the data.
     size = totals.squares if rule.power == 2 else totals.total
     squares = totals.squares * totals.rows * n_columns / totals.weight if totals.squares else 1.0
@@ -80,12 +81,18 @@ def method_of(model: Any, totals: Totals, n_columns: int, rank: int) -> Method:
         * size
         / np.sqrt(squares * n_columns * rank)
     )
+    ridge = (
+        _automatic_ridge(totals, n_columns, rank)
+        if model.ridge == "auto"
+        else check_amount("ridge", model.ridge)
+    )
     penalty = Penalty(
         Side(codes.l1, codes.l2, codes.tied + code_weight),
         Side(parts.l1, parts.l2, parts.tied + part_weight),
-        ridge + check_amount("ridge", model.ridge) * size / squares,
+        plain_ridge + ridge * size / squares,
         0 if fixed is None else fixed.shape[1],
         bool(model.sum_to_one),
+        2 * ridge / squares / _FIRST_ERROR if model.ridge == "auto" and not plain_ridge else 0.0,
     )
     return Method(rule, None if penalty == Penalty() else penalty, fixed, extrapolate=model.solver != "mu")
 
@@ -143,6 +150,15 @@ def generator(random_state: Seed) -> np.random.Generator:
         return np.random.default_rng(check_random_state(random_state).randint(2**31))
     except ValueError as error:
         raise InputError(f"random_state: {error}") from None
+
+
+def _automatic_ridge(totals: Totals, n_columns: int, rank: int) -> float:
+    """0, unless most cells are missing: then nothing else would keep the values fitted to them in bounds."""
+    cells = totals.height * n_columns
+    if 2 * totals.missing <= cells:
+        return 0.0
+    freedom = min(rank * (totals.height + n_columns) / max(cells - totals.missing, 1), 0.75)
+    return 3 * _FIRST_ERROR * freedom / (1 - freedom)
 
 
 def _scikit_learn_penalty(model: Any, n_rows: float, n_columns: int) -> tuple[Side, Side, float]:

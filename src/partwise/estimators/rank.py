@@ -21,7 +21,7 @@ from partwise.solver.nmf.starts import beside, rotated, singular_vectors
 from partwise.solver.nmf.step import Alternation
 
 _ROW_FOLDS, _COLUMN_FOLDS = 5, 4
-_MAX_ITER, _TOL = 60, 1e-3
+_MAX_ITER, _TOL = 200, 5e-4
 _NEGLIGIBLE = 1e-5  # of the trivial model's loss: below this, ranks differ only in how far they converged
 _SMOOTHING = 1e-3  # of a factor's mean, so that the divergence of an unforeseen count is finite
 

@@ -14,6 +14,7 @@ from partwise.runtime.types import Array
 _DAMPING = 1e-9  # keeps a row with fewer cells than components near where it stands
 _MOST_SHRINKAGE = 0.6  # of a fitted value in one step. Up to here, a Newton step on its log descends.
 _MOST_STEPS = 60
+_SWEEPS = 4  # they find most of the zeros, each of which would cost the exact method a step
 
 
 @jit
@@ -66,6 +67,12 @@ def _newton_move(
         target[row] = descent[row] * scales[row]
         for column in range(rank):
             target[row] += curvature[row, column] * point[column]
+    for _ in range(_SWEEPS):
+        for row in range(rank):
+            slope = target[row]
+            for column in range(rank):
+                slope -= curvature[row, column] * point[column]
+            point[row] = max(point[row] + slope, 0)
     solve_row(curvature, target, point, work, free)
     for row in range(rank):
         move[row] = point[row] * scales[row] - code[row] if scales[row] else 0

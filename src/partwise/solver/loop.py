@@ -40,13 +40,14 @@ class Progress:
         self.ceiling = min(1.0, 1.01 * self.ceiling)
         return self.momentum
 
-    def has_settled(self, tol: float, scale: float, rounding: float = 0.0) -> bool:
+    def has_settled(self, tol: float, scale: float, rounding: float = 0.0, leeway: float = 1.0) -> bool:
         """Whether the objective has lately moved by less than `tol` of itself per iteration."""
         recent = self.history[-_WINDOW - 1 :]
         if tol == 0 or len(recent) <= _WINDOW:
             return False
-        # The second term ends exact fits, whose loss keeps shrinking by a steady share.
-        size = abs(recent[-1]) + min(0.01 * tol, 1e-6) * scale
+        size = abs(recent[-1])
+        size = max(size, min(leeway * size, (size * scale) ** 0.5))
+        size += min(0.01 * tol, 1e-6) * scale  # ends exact fits, whose loss keeps shrinking by a steady share
         return max(recent) - min(recent) <= _WINDOW * tol * size + rounding * scale
 
 
@@ -58,17 +59,20 @@ def minimize(
     extrapolate: bool = True,
     callback: Callback | None = None,
     rounding: float = 0.0,
+    leeway: float = 1.0,
     progress: Progress | None = None,
 ) -> Progress:
     """Repeat `step` until its objective settles, `callback` returns True or `max_iter` is reached.
 
-    A change under `rounding` times the step's scale counts as none. `progress` is continued, if it is given.
+    A change under `rounding` times the step's scale counts as none. A share of a small objective matters
+    little, so its geometric mean with the scale stands in for it, up to `leeway` times the objective.
+    `progress` is continued, if it is given.
     """
     progress = progress or Progress()
     while len(progress.history) < max_iter and not progress.converged:
         objective = step.update(progress.next_momentum() if extrapolate else 0.0)
         progress.history.append(objective)
-        progress.converged = progress.has_settled(tol, step.scale, rounding)
+        progress.converged = progress.has_settled(tol, step.scale, rounding, leeway)
         if callback is not None and callback(len(progress.history), objective) is True:
             break
     return progress

@@ -44,7 +44,7 @@ class Divergence:
 
     def extrapolate(self, own: Array, previous: Array, momentum: float, typical: float) -> None:
         # These small steps bear far more momentum than the loop's, which is set for exact ones.
-        extrapolate_ratio(own, previous, 0.98 * momentum ** (1 / 8), FLOOR * typical)
+        extrapolate_ratio(own, previous, 0.99 * momentum ** (1 / 6), FLOOR * typical)
 
     def solve(
         self, data: Any, other: Array, shared: Array, share: Share | None, start: Array | None

@@ -24,6 +24,7 @@ from partwise.solver.nnls import solve_nonnegative
 Start = Callable[[Problem, int, np.random.Generator], Array]
 
 _WARM_ITERATIONS = 3
+_LEEWAY = 10
 _LIFT = 0.1  # of a component's mean: what a multiplicative rule is given in place of zeros
 
 
@@ -66,18 +67,7 @@ def first_step(
     warm = Alternation(rooted, Frobenius(), start(rooted, rank, rng), first="guess")
     minimize(warm, max_iter=_WARM_ITERATIONS, tol=0)
     problem.shards.each(_forget_views)
-    parts = warm.parts
-    if X_SQUARE:
-        parts = parts * parts
-        problem.shards.each(_square)
-    return _lifted(problem, method, parts)
-
-
-X_SQUARE = False
-
-
-def _square(shard):
-    shard.codes *= shard.codes
+    return _lifted(problem, method, warm.parts)
 
 
 def step_from(problem: Problem, method: Method, parts: Array, codes: Array | None = None) -> Alternation:
@@ -103,7 +93,7 @@ def run(
     exact: bool = True,
 ) -> Fit:
     """Iterate, make the codes `exact` unless `tol` is 0, and put the components in their standard form."""
-    extrapolate, rounding = step.previous is not None, 2 * float(np.finfo(step.problem.shards.dtype).eps)
+    extrapolate, rounding = step.previous is not None, float(np.finfo(step.problem.shards.dtype).eps)
     progress = minimize(
         step,
         max_iter=max_iter,
@@ -111,6 +101,7 @@ def run(
         extrapolate=extrapolate,
         callback=callback,
         rounding=rounding,
+        leeway=_LEEWAY,
         progress=progress,
     )
     penalty = step.penalty or Penalty()
@@ -119,6 +110,7 @@ def run(
         free[free < 2 * FLOOR * step.typical_part] = 0
     if exact and tol > 0:
         step.finish()
+    step.loss = step.exact_loss()
     return standard_form(step, progress)
 
 
@@ -134,7 +126,7 @@ def run_saving(
     """`run`, from the `checkpoint` if it exists and otherwise from `start()`, keeping it up to date."""
     if saved := checkpoint.load():
         parts, progress = saved
-        progress.converged = progress.converged and progress.has_settled(tol, problem.size)
+        progress.converged = progress.converged and progress.has_settled(tol, problem.size, leeway=_LEEWAY)
         step = Alternation(problem, method.rule, parts, method.penalty, method.extrapolate, "resume")
     else:
         step, progress = start(), Progress()

@@ -6,7 +6,7 @@ import numpy as np
 
 from partwise.data.factors import extrapolate, flush_tiny, gram, inner
 from partwise.data.weighted import Weighted
-from partwise.runtime.devices import like, to_host
+from partwise.runtime.devices import like, to_host, widened
 from partwise.runtime.types import Array
 from partwise.solver.nmf.rows import solve_weighted
 from partwise.solver.nmf.rule import Share, Terms
@@ -26,7 +26,8 @@ class Frobenius:
     power = 2
 
     def shared(self, other: Array) -> Array:
-        return to_host(gram(other)).astype(np.float64)
+        # Its rounding is most of the noise in the loss, so it is widened wherever that costs little.
+        return widened(to_host(gram(widened(other) if len(other) * other.shape[1] ** 2 < 2**20 else other)))
 
     def terms(self, data: Any, own: Array, other: Array, shared: Array, measure: bool) -> Terms:
         if not isinstance(data, Weighted):
@@ -55,9 +56,9 @@ class Frobenius:
         self, data: Any, other: Array, shared: Array, share: Share | None, start: Array | None
     ) -> Array:
         cells, base = (data.cells, data.base) if isinstance(data, Weighted) else (data, 1.0)
-        targets = to_host(cells.product(other)).astype(np.float64)
+        targets = widened(to_host(cells.product(other)))
         if cells.dtype != np.float64:  # rounding could leave the Gram matrix indefinite
-            shared = gram(to_host(other).astype(np.float64))
+            shared = gram(widened(to_host(other)))
         curvature, targets = _with_share(base * shared, targets, share)
         if share and share.sum_to_one:
             stiffness = _STIFFNESS * np.trace(shared) * (base or data.offsets.values.max(initial=1))

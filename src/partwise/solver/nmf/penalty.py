@@ -4,7 +4,7 @@ A penalty on one factor alone could be dodged by shrinking it and growing the ot
 multiplied by the length of the matching component in the other factor, and no rescaling changes it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,13 @@ class Penalty:
     ridge: float = 0.0
     held: int = 0
     sum_to_one: bool = False
+    ridge_per_loss: float = 0.0
+    """If it is set, the ridge falls with the loss, as a prior's weight does with the noise."""
+
+    def adapted(self, loss: float) -> "Penalty":
+        return (
+            replace(self, ridge=min(self.ridge, self.ridge_per_loss * loss)) if self.ridge_per_loss else self
+        )
 
     @property
     def sets_scale(self) -> bool:

@@ -34,6 +34,8 @@ class Totals(NamedTuple):
     """Of `-x * log(weight)`."""
     weight: float
     rows: float
+    """The sum of the rows' weights, where `height` is their number."""
+    height: int
     filled: int
     missing: int
 
@@ -82,8 +84,8 @@ class Problem:
     def sweeps(self, rank: int) -> tuple[int, int]:
         """Sweeps per pass for the codes and for the parts: more of them where the pass itself costs more."""
         n_rows, n_columns = self.shards.shape
-        work = min(n_rows * n_columns, 8 * self.totals.filled)
-        codes, parts = (int(np.clip(1 + 0.5 * work / (side * rank), 2, 30)) for side in (n_rows, n_columns))
+        work = min(n_rows * n_columns, 6 * self.totals.filled)
+        codes, parts = (int(np.clip(1 + 0.4 * work / (side * rank), 2, 30)) for side in (n_rows, n_columns))
         return codes, parts
 
 
@@ -183,7 +185,9 @@ def _totals(shard: Shard, power: int) -> Totals:
         other = summarize(cells_of(_scaled(shard, View(3 - power))).values)
         total, squares = (total, other[1]) if power == 1 else (other[0], squares)
     if not isinstance(data, Weighted):
-        return Totals(total, squares, logs, 0.0, rows * n_columns, rows, filled, 0)
+        return Totals(total, squares, logs, 0.0, rows * n_columns, rows, n_rows, filled, 0)
     weight = float(np.sum(data.row_weights() * (1 if weights is None else weights)))
     square_fix, log_fix = data.unweighted
-    return Totals(total, squares + square_fix, logs + log_fix, log_fix, weight, rows, filled, data.missing)
+    return Totals(
+        total, squares + square_fix, logs + log_fix, log_fix, weight, rows, n_rows, filled, data.missing
+    )

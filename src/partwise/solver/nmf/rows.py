@@ -32,7 +32,7 @@ def solve_divergence(
 ) -> Array:
     """Minimise `w'Gw/2 + (costs[i] - shift)'w - X[i] @ log(other @ w)` over `w >= 0` for each row i."""
     other, codes = padded(other, np.float64), np.array(start, np.float64)
-    tol = 1e-9 if X.dtype == np.float32 else 1e-14
+    tol = 1e-8 if X.dtype == np.float32 else 1e-13
 
     def solve_block(rows: slice) -> None:
         block = (

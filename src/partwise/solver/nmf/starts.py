@@ -57,9 +57,9 @@ def singular_vectors(problem: Problem, rank: int, rng: np.random.Generator) -> A
     shards = problem.shards
     basis = rng.random((shards.shape[1], rank + min(rank + 2, _SPARE)), shards.dtype) - 0.5
     for _ in range(2):
-        products, overlaps = map(to_host, shards.sum(_there_and_back, problem.view, shards.place(basis)))
-        projection = Dense(products).product(_whitening(overlaps))
-        basis = Dense(projection).product(_whitening(gram(projection)))
+        basis, overlaps = map(to_host, shards.sum(_there_and_back, problem.view, shards.place(basis)))
+        basis = Dense(basis).product(_whitening(overlaps))
+        basis = Dense(basis).product(_whitening(gram(basis)))
     return np.ascontiguousarray(basis[:, :rank])
 
 

@@ -1,13 +1,14 @@
 """The step of NMF: update the parts, then each shard's codes, in one pass over the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from partwise.data.factors import column_sums
 from partwise.data.shards import Shard
-from partwise.runtime.devices import copied, like
+from partwise.data.weighted import Weighted
+from partwise.runtime.devices import copied, like, widened
 from partwise.runtime.types import Array
 from partwise.solver.nmf.penalty import Norms, Penalty, norms
 from partwise.solver.nmf.problem import Problem, View, cells_of, weighted_codes
@@ -67,6 +68,14 @@ class Alternation:
         """Make the codes exact for the present parts, as `transform` would."""
         self.objective = self._update_codes("solve", 0.0)
 
+    def exact_loss(self) -> float:
+        """`loss`, taken again in float64 if it is so small that float32 has rounded it away."""
+        if self.parts.itemsize == 8 or self.loss > 1e-4 * self.scale:
+            return self.loss
+        parts = widened(self.parts)
+        terms = self.problem.shards.sum(_widened_terms, self.rule, self.problem.view, parts)
+        return max(0.0, self.rule.loss(parts, self.rule.shared(parts), terms, self.problem.totals))
+
     def update_parts(self, momentum: float, refine: bool = True) -> None:
         """Improve the parts from `terms`. To `refine` them, these must be the terms of the shards alone."""
         parts, rule, shard = self.parts, self.rule, self.problem.shards.only
@@ -77,6 +86,9 @@ class Alternation:
             data = self.problem.view.weighted(shard).T
             rule.refine(data, parts, weighted_codes(shard, rule.power), self.terms, share)
         if self.previous is not None:
+            if momentum and rule.power == 1:
+                # Scale passes freely between a part and its codes. Under this much momentum it would run away.
+                self.previous *= like(column_sums(parts) / column_sums(self.previous), parts)
             rule.extrapolate(parts, self.previous, momentum, self.typical_part)
         if share:
             parts[:, : share.held] = held
@@ -97,9 +109,14 @@ class Alternation:
         )
         if self.previous is not None:
             told.momentum = momentum
+        self.terms: Any = None  # their memory is needed for the next
         self.terms, self.code_norms = self.problem.shards.sum(_pass, told, how)
         self.loss = max(0.0, self.rule.loss(self.parts, shared, self.terms, self.problem.totals))
-        return self.loss + self.penalty.value(self.code_norms, part_norms) if self.penalty else self.loss
+        if self.penalty is None:
+            return self.loss
+        objective = self.loss + self.penalty.value(self.code_norms, part_norms)
+        self.penalty = self.penalty.adapted(self.loss)
+        return objective
 
 
 def solve_codes(
@@ -110,6 +127,13 @@ def solve_codes(
     if share and share.sum_to_one:
         codes /= codes.sum(1)[:, None]
     return codes
+
+
+def _widened_terms(shard: Shard, rule: Rule, view: View, parts: Array) -> Terms:
+    data, codes = view.weighted(shard).map(widened), widened(weighted_codes(shard, view.power))
+    if isinstance(data, Weighted):
+        data = replace(data, offsets=data.offsets.map(widened))
+    return rule.terms(data.T, parts, codes, rule.shared(codes), True)
 
 
 def _pass(shard: Shard, told: _Pass, how: str) -> tuple[Terms, Norms | None]:

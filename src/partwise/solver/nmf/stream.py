@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from partwise.data.factors import column_sums
+from partwise.data.factors import column_sums, extrapolate_ratio
 from partwise.data.shards import Shard, total
-from partwise.runtime.devices import like, to_host
+from partwise.runtime.devices import copied, like, to_host
 from partwise.runtime.types import Array
 from partwise.solver.loop import Progress
+from partwise.solver.nmf.divergence import FLOOR
 from partwise.solver.nmf.fit import Fit, Method, standard_form
 from partwise.solver.nmf.penalty import Norms
 from partwise.solver.nmf.problem import Problem, Totals, weighted_codes
 from partwise.solver.nmf.rule import Rule, Terms
 from partwise.solver.nmf.step import Alternation
 
-_FADING = 3  # a batch weighs (rows seen by then / rows seen by now) to this power
-_SMOOTHING = 0.3  # of a part's mean entry, per batch seen: lets it take up a column that it has not met
+_FADING = 4  # a batch weighs (rows seen by then / rows seen by now) to this power
+_SMOOTHING = 3  # imagined cells in each column, which let a part take up one that it has not met
+_MOMENTUM = 0.5  # one multiplicative update a batch would be slow to settle
 
 
 class Memory(NamedTuple):
@@ -45,14 +47,20 @@ def learn(
     """Update `parts` from one more batch, which is this share, `novelty`, of all the rows so far."""
     parts, held = parts.astype(problem.shards.dtype, order="C"), method.penalty.held if method.penalty else 0
     if problem.power == 1:
-        parts[:, held:] += like(_SMOOTHING * novelty * column_sums(parts)[held:] / len(parts), parts)
+        parts[:, held:] += like(
+            _SMOOTHING * novelty * column_sums(parts)[held:] / max(problem.totals.filled, 1), parts
+        )
     known = memory and Norms(memory.code_sums, memory.code_squares)
     step = Alternation(problem, method.rule, parts, method.penalty, False, "solve", known)
     batch = _remember(step)
     memory = batch if memory is None else total([memory, batch])
     step.code_norms = Norms(memory.code_sums, memory.code_squares)
     step.terms = _recall(memory, step.parts, problem.power)
+    before = copied(step.parts)
     step.update_parts(0.0, refine=False)
+    if problem.power == 1:
+        extrapolate_ratio(step.parts, before, _MOMENTUM, FLOOR / len(before))
+        step.parts[:, :held] = before[:, :held]
     fit = standard_form(step, Progress([step.objective]), reorder=False)
     return fit, _rescaled(memory, fit.scales, problem.power)
 

@@ -1,0 +1,183 @@
+"""Time to equal loss, and defaults against defaults, beside scikit-learn.
+
+The target is 1.001 times the loss at which scikit-learn's default fit ends, from the better of its SVD and
+random starts. Each side is timed over a whole fit, with the fewest iterations that reach the target, and
+scikit-learn from whichever start gets there sooner.
+"""
+
+import argparse
+import json
+import statistics
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn import decomposition
+
+import partwise as pw
+from benchmarks.common import load_matrix, print_table, seconds
+
+TUNED = {"CBCL": 49, "PIE": 68, "Jasper": 4, "MNIST": 32, "PBMC": 20, "TDT2": 30}
+UNSEEN = {"USPS": 25, "COIL20": 20, "20NG": 20, "k1b": 12}
+LOSSES = {"frobenius": "frobenius", "kl": "kullback-leibler"}
+
+
+def scaled(name, dtype=np.float32):
+    X = load_matrix(name, dtype)[0]
+    values = X.data if sparse.issparse(X) else X
+    values -= min(values.min(), 0)
+    values /= values.max()
+    return X
+
+
+def true_loss(X, W, H, loss):
+    """The residual norm or the divergence, in float64 and by neither library."""
+    W, H, X = np.asarray(W, float), np.asarray(H, float), X.astype(float)
+    if loss == "frobenius":
+        squares = X.multiply(X).sum() if sparse.issparse(X) else np.vdot(X, X)
+        return float(np.sqrt(squares - 2 * np.vdot(X @ H.T, W) + np.vdot(W.T @ W, H @ H.T)))
+    if sparse.issparse(X):
+        cells = X.tocoo()
+        values, fitted = (
+            cells.data,
+            sum(w[cells.row] * h[cells.col] for w, h in zip(W.T.copy(), H, strict=True)),
+        )
+    else:
+        values, fitted = X[X > 0], (W @ H)[X > 0]
+    return float(
+        values @ np.log(values / np.maximum(fitted, 1e-16)) - values.sum() + W.sum(axis=0) @ H.sum(axis=1)
+    )
+
+
+def peer(rank, loss, **settings):
+    solver = "cd" if loss == "frobenius" else "mu"
+    return decomposition.NMF(rank, beta_loss=LOSSES[loss], solver=solver, random_state=0, **settings)
+
+
+def ours(rank, loss, **settings):
+    return pw.NMF(rank, beta_loss=LOSSES[loss], random_state=0, **settings)
+
+
+def reached(model, X, loss):
+    return true_loss(X, model.fit_transform(X), model.components_, loss)
+
+
+def peer_curve(X, rank, loss, init):
+    """scikit-learn's loss after each fifth iteration of its default fit, and after the last."""
+    model = peer(rank, loss, init=init)
+    final = reached(model, X, loss)
+    curve, stepper = {model.n_iter_: final}, peer(rank, loss, init=init, max_iter=5, tol=0)
+    W = stepper.fit_transform(X)
+    stepper.set_params(init="custom")
+    for done in range(5, model.n_iter_, 5):
+        curve[done] = true_loss(X, W, stepper.components_, loss)
+        if curve[done] <= 1.001 * final:
+            break
+        W = stepper.fit_transform(X, W=W, H=stepper.components_)
+    return curve
+
+
+def plan(X, rank, loss):
+    """The target, scikit-learn's default loss, and its quickest way to the target. No timing is involved."""
+    starts = ["nndsvda", "random"] + ["nndsvd"] * (loss == "frobenius")
+    curves = {init: peer_curve(X, rank, loss, init) for init in starts}
+    target = 1.001 * min(curve[max(curve)] for curve in curves.values())
+    ways = []
+    for init, curve in curves.items():
+        if after := [done for done, value in curve.items() if value <= target]:
+            # The curve is sampled, so scikit-learn is given the iteration at which its chord crosses.
+            last, before = min(after), max((done for done in curve if done < min(after)), default=0)
+            share = (curve[before] - target) / (curve[before] - curve[last]) if before else 0.2
+            ways.append((max(1, int(before + share * (last - before))), init))
+    default = curves["nndsvda"]
+    return {"target": target, "default_loss": default[max(default)], "ways": ways}
+
+
+def fewest_iterations(X, rank, loss, target):
+    history = ours(
+        rank, loss, tol=0, max_iter=300, callback=lambda _, value: _in_units(value, loss) < 0.9998 * target
+    )
+    guess = int(
+        np.argmax([_in_units(value, loss) <= target for value in history.fit(X).loss_history_] + [True])
+    )
+    for count in range(max(1, guess), 301):
+        if reached(ours(rank, loss, tol=0, max_iter=count), X, loss) <= target:
+            return count
+    return None
+
+
+def _in_units(objective, loss):
+    return float(np.sqrt(2 * objective) if loss == "frobenius" else objective)
+
+
+def compare(X, rank, loss, known, repeats):
+    count, default = fewest_iterations(X, rank, loss, known["target"]), ours(rank, loss)
+    excess = reached(default, X, loss) / known["default_loss"] - 1
+    peer(rank, loss, max_iter=1).fit(X)
+    peer_time, peer_count = min(
+        (seconds(lambda n=n, init=init: peer(rank, loss, init=init, max_iter=n, tol=0).fit(X), repeats), n)
+        for n, init in known["ways"]
+        if n <= 1.3 * min(known["ways"])[0]
+    )
+    our_time = (
+        seconds(lambda: ours(rank, loss, tol=0, max_iter=count).fit(X), max(repeats, 5)) if count else np.inf
+    )
+    peer_default = seconds(lambda: peer(rank, loss).fit_transform(X), repeats)
+    our_default = seconds(lambda: default.fit_transform(X), max(repeats, 3))
+    return [
+        peer_count,
+        peer_time,
+        count,
+        our_time,
+        peer_time / our_time,
+        peer_default,
+        our_default,
+        peer_default / our_default,
+        f"{excess:+.2%}",
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", nargs="+", default=list(TUNED), choices=[*TUNED, *UNSEEN])
+    parser.add_argument("--losses", nargs="+", default=list(LOSSES), choices=list(LOSSES))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--plans", type=Path, help="a JSON file that keeps the targets, which are slow to find"
+    )
+    parser.add_argument("--plan-only", action="store_true", help="find the targets and time nothing")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    plans = json.loads(options.plans.read_text()) if options.plans and options.plans.exists() else {}
+    for loss in options.losses:
+        rows = []
+        for name in options.sets:
+            X, rank, key = scaled(name), (TUNED | UNSEEN)[name], f"{name} {loss}"
+            if key not in plans:
+                plans[key] = plan(X, rank, loss)
+                if options.plans:
+                    options.plans.write_text(json.dumps(plans))
+            if not options.plan_only:
+                rows.append([name, rank, *compare(X, rank, loss, plans[key], options.repeats)])
+        if rows:
+            means = [statistics.geometric_mean(max(row[column], 1e-9) for row in rows) for column in (6, 9)]
+            rows.append(["Geometric mean", *[""] * 5, means[0], "", "", means[1], ""])
+            header = [
+                loss,
+                "rank",
+                "their iterations",
+                "s",
+                "ours",
+                "s",
+                "ratio",
+                "their default, s",
+                "ours",
+                "ratio",
+                "loss",
+            ]
+            print_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()
