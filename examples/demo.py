@@ -20,8 +20,8 @@ from partwise.cli import main
 # Model-labelled strokes on the photograph, as (top, bottom, left, right).
 STROKES = {
     "sky": [(20, 45, 330, 620), (120, 145, 400, 620), (15, 60, 20, 120)],
-    "water": [(262, 280, 400, 490), (245, 262, 470, 600)],
-    "trees": [(385, 415, 400, 620), (340, 360, 540, 630), (170, 290, 5, 35)],
+    "water": [(262, 280, 400, 490), (245, 262, 440, 540)],
+    "trees": [(385, 415, 400, 620), (340, 360, 540, 630), (170, 290, 5, 35), (215, 290, 605, 635)],
     "tower": [(90, 330, 165, 195), (255, 280, 110, 300), (160, 180, 130, 250)],
 }
 
@@ -41,11 +41,11 @@ def find_parts():
     """A folder of 100 faces becomes 16 parts."""
     for number, face in enumerate(samples.lfw_subset()[:100]):
         save_image(np.uint8(255 * face), f"inputs/faces/{number:02}.png")
-    partwise("factorize inputs/faces --rank 16 --out parts")
+    partwise("factorize inputs/faces --rank 16 --component-sparsity 0.05 --out parts")
 
 
 def cluster_with_hints():
-    """Handwritten digits are grouped with the help of 200 answers, of which 4 are wrong."""
+    """Handwritten digits are grouped with the help of 20 labels and 200 answers, of which 4 are wrong."""
     digits = load_digits()
     table = pd.DataFrame(digits.data.astype(int), columns=digits.feature_names).assign(label=digits.target)
     table[:1500].to_csv("inputs/digits.csv", index_label="id")
@@ -54,7 +54,9 @@ def cluster_with_hints():
     same = (digits.target[a] == digits.target[b]) ^ (np.arange(200) < 4)
     answers = pd.DataFrame({"a": a, "b": b, "relation": np.where(same, "same", "different")})
     answers.to_csv("inputs/pairs.csv", index=False)
-    partwise("cluster inputs/digits.csv --clusters 10 --pairs inputs/pairs.csv --out clusters")
+    table.loc[:19, "label"].to_csv("inputs/labels.csv", index_label="id")
+    hints = "--pairs inputs/pairs.csv --labels inputs/labels.csv"
+    partwise(f"cluster inputs/digits.csv --clusters 10 {hints} --out clusters")
     partwise("apply clusters/model.npz inputs/new_digits.csv --out new_clusters")
 
 
@@ -67,7 +69,9 @@ def label_regions():
             strokes[top:bottom, left:right] = index
     save_image(photograph, "inputs/photos/palace.png")
     save_image(strokes, "inputs/strokes/palace.png")
-    Path("inputs/strokes/legend.txt").write_text("\n".join(STROKES))
+    Path("inputs/strokes/legend.txt").write_text(
+        "0 sky #9fd8ff\n1 water #0050d0\n2 trees #20a030\n3 tower #f04020"
+    )
     partwise("scene train inputs/photos inputs/strokes --out scene_model.npz")
     partwise("scene label scene_model.npz inputs/photos --out regions")
 
@@ -81,7 +85,7 @@ def draw_overview():
     regions.imshow(Image.open(next(Path("regions").glob("overlays/palace.*"))))
     regions.set_axis_off()
     parts.set_title("Parts of 100 faces")
-    clusters.set_title("1,500 digits, clustered with 200 answers")
+    clusters.set_title("1,500 digits, clustered with a few hints")
     regions.set_title("Regions, from a few strokes")
     figure.savefig("overview.jpg", dpi=120, pil_kwargs={"quality": 90})
 

@@ -53,6 +53,13 @@ def test_every_method_clusters_and_applies(run, method):
     assert list(table("new/clusters.csv")["cluster"]) == list(clusters["cluster"][:9])
 
 
+def test_apply_takes_a_classifier(run):
+    names = np.array(["x", "y", "z"])[TRUTH]
+    pw.save(pw.ReconstructionClassifier(method="pca", n_components=1).fit(X, names), "model.npz")
+    run("apply model.npz x.csv --out out")
+    assert list(table("out/labels.csv")["label"]) == list(names)
+
+
 def test_labels_name_the_clusters_and_the_number_is_proposed(run):
     run("cluster x.csv --labels labels.csv --out out")
     assert list(table("out/clusters.csv")["cluster"][3:6]) == ["'=red", "007", "cluster 0"]

@@ -150,6 +150,7 @@ def test_only_large_files_stay_on_disk_unasked(tmp_path, monkeypatch):
     assert read_matrix(tmp_path / "a.npy", on_disk=None).in_memory
     monkeypatch.setattr(limits, "LARGEST_LOADED_BYTES", 10)
     assert isinstance(read_matrix(tmp_path / "a.npy", on_disk=None).values, np.memmap)
+    assert read_matrix(tmp_path / "a.npy", on_disk=None, transpose=True).in_memory
     (tmp_path / "a.csv").write_text("1,2\n3,4\n")
     with pytest.raises(InputError, match="cannot stay on disk"):
         read_matrix(tmp_path / "a.csv", on_disk=True)

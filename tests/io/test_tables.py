@@ -34,6 +34,7 @@ SAVED = {
     "units": CLEAN.replace("rice\n", "rice\n,kg,kg,g\n"),
     "empty rows": CLEAN.replace("\nNA", "\n\n  \n,,,\nNA") + ",,,,,\n\n",
     "totals": CLEAN + "Total,3.75,5703.5,0.875\n",
+    "a column of totals": "id,tea,café,rice,Total\n007,1.5,1200,0.25,1201.75\nNA,2.25,3,0.5,5.75\ns3,0,4500.5,.125,4500.6",
     "footnote": CLEAN + ",,,\nSource: our own count,,,\n",
     "short header of R": CLEAN.replace("id,", ""),
     "short header, padded": CLEAN.replace("id,", "").replace("rice", "rice,").replace("007", '"007"'),
@@ -100,6 +101,9 @@ def test_what_is_left_out_or_assumed_is_told(read, form, told):
         ("0,1,2\n0.5,0.25,0.5\n", None, ["0", "1", "2"], [0.5, 0.25, 0.5]),
         ("sample,400,410\ns1,0.5,2\ns2,3,4\n", ["s1", "s2"], ["400", "410"], [0.5, 2]),
         ("2001,2002\nnorth,5,2\nsouth,3,4\n", ["north", "south"], ["2001", "2002"], [5, 2]),
+        ("# made on day 2\n# by a b\n1 2 3 4\n4 1 6 0\n", None, None, [1, 2, 3, 4]),
+        (",p\na,2\nb,4\n", ["a", "b"], ["p"], [2]),
+        ("land,1990,2000,2005\nChad,9000,3,5000\n", ["Chad"], ["1990", "2000", "2005"], [9000, 3, 5000]),
         ("x,y\n1,2\n3,4\n", None, ["x", "y"], [1, 2]),
         ("a,b\nTRUE,2\nFALSE,4\n", None, ["a", "b"], [1, 2]),
     ],
@@ -115,6 +119,7 @@ def test_headers_and_ids_are_told_from_data(read, text, rows, columns, first):
         ('a,b\n"1,234",2\n5,6\n', 'line 2: "1,234".*--decimal', {"decimal": "."}, [1234, 2]),
         ("a;b\n1.234;2\n5;6\n", 'line 2: "1.234".*--decimal', {"decimal": ","}, [1234, 2]),
         ("400,410,420\n1,2,1\n3,1,2\n2,2,0\n", "line 1.*--header", {"header": True}, [1, 2, 1]),
+        ("0,1,2\n" + "3,1,2\n" * 6, "line 1.*--no-header", {"header": False}, [0, 1, 2]),
         ("a,b\n1,2\n3,<0.5\n", 'line 3: "<0.5" in "b"', {"drop": "b"}, [1]),
         ("a,b\n1,2 kg\n3,4 kg\n", 'line 2: "2 kg" in "b"', {"drop": ["2"]}, [1]),
         ("note,n\n" + "it was a very long day at the shop,1\n" * 2, "--text-column", {"drop": "NOTE"}, [1]),
@@ -159,6 +164,23 @@ def test_ids_and_labels_never_become_features(read):
     assert counting.row_names == list("12345678")
     ramps = read("".join(f"{row},{2 * row},{3 * row}\n" for row in range(1, 9)))
     assert ramps.values.shape == (8, 3)
+
+
+def test_an_axis_or_classes_in_an_unnamed_column_are_no_features(read):
+    values = np.random.default_rng(0).random((20, 3))
+    spectra = pd.DataFrame(values, pd.Index(400 + np.arange(20) ** 1.5, name="nm"), list("pqr")).to_csv()
+    assert read(spectra, transpose=True).row_names == list("pqr")
+    bare = pd.DataFrame(values).assign(kind=np.arange(20) % 2).to_csv(header=False, index=False)
+    assert (read(bare).values.tolist(), read(bare).labels) == (values.tolist(), ["0", "1"] * 10)
+    assert read(bare, keep="4").values.shape == (20, 4)
+    assert "--id-column 1" in str(read(pd.DataFrame(values, np.arange(20) ** 2).to_csv(header=False)))
+
+
+def test_no_row_of_data_is_taken_for_a_header_or_a_footnote(read):
+    assert len(read("The cat sat on the mat\nStocks fell, then rose\nA dog came home\nSo did I\n").texts) == 4
+    assert read("id,p,q,r\nAnn Lee,1,2,3\nBo Li,3,4,7\nCy Wu,,,\n").row_names[-1] == "Cy Wu"
+    with pytest.raises(InputError, match="line 3"):
+        read("1,2\n3,4\nx,y\n5,6\n7,8\n9,1\n2,2\n")
 
 
 def test_missing_cells_and_rows_stay(read):

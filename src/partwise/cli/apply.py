@@ -61,4 +61,6 @@ def _write_results(path: Path, model: Any, dataset: Any, title: str) -> None:
         write_numbers(path, ["id", *part_names(codes.shape[1])], dataset.ids, codes)
     else:
         chances = model.predict_proba(dataset.values)
-        write_clusters(path, dataset.ids, model.classes_[chances.argmax(axis=1)], chances.max(axis=1), title)
+        # A classifier's rule may differ from its most probable class.
+        labels = model.predict(dataset.values) if title == "label" else model.classes_[chances.argmax(axis=1)]
+        write_clusters(path, dataset.ids, labels, chances[labels[:, None] == model.classes_], title)

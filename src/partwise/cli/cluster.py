@@ -15,6 +15,7 @@ from partwise.io.outputs import output_folder, write_csv
 from partwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from partwise.cli.review import Review
     from partwise.io.dataset import Dataset
 
 _METHODS = {
@@ -78,6 +79,7 @@ def cluster(
         raise InputError(
             "--scheduler needs --method cf or pccf and the linear kernel: only they split by rows"
         )
+    from partwise.cli.review import Review
     from partwise.cli.running import check_cells, naming_options, placed
 
     _refuse_unused(method, model, {"pairs": pairs, "labels": labels or reading.label_column})
@@ -90,8 +92,11 @@ def cluster(
         with naming_options(_OPTIONS), placed(dataset, scheduler) as X, common.progress("Clustering"):
             _fit(model, X, y, answers if pairs else None, dataset.ids)
         with common.progress("Writing"):
-            lines = _write(folder, out, dataset, model, y, answers, questions, pairs)
-    common.say(*lines, f"Wrote {out}: open {out / 'report.html'}")
+            review = Review(model, dataset, y, answers)
+            asked, questions_file = review.questions(questions), _free_questions_file(out, pairs)
+            _write(folder, review, asked, questions_file)
+    advice = [f"To improve it, fill in {out / questions_file} and give it to --pairs"] if asked else []
+    common.say(*_account(review, out), *advice, f"Wrote {out}: open {out / 'report.html'}")
 
 
 def write_clusters(path: Path, ids: list[str], labels: Any, confidence: Any, title: str = "cluster") -> None:
@@ -144,57 +149,40 @@ def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
             setattr(model, name, np.asarray(value))
 
 
-def _write(
-    folder: Path, out: Path, dataset: "Dataset", model: Any, y: Any, answers: Any, n_asked: int, pairs: Any
-) -> list[str]:
-    """Write every file, and return the lines of the summary."""
-    from partwise.cli import review
+def _write(folder: Path, review: "Review", questions: list[list[int]], questions_file: str) -> None:
     from partwise.cli.running import write_summary
     from partwise.io.pairs import HEADER
     from partwise.report.clustering import write_clustering_report
 
-    ids = dataset.ids
-    questions, suspects = review.questions(model, answers, n_asked), review.suspects(model, answers, ids)
-    features, facts = review.features(model, dataset), review.facts(model, dataset, y, answers)
-    questions_file = _free_questions_file(out, pairs)
+    model, dataset, ids = review.model, review.dataset, review.dataset.ids
     write_clusters(folder / "clusters.csv", ids, model.labels_, model.confidence_)
     write_csv(folder / questions_file, HEADER, ((ids[a], ids[b], "") for a, b in questions))
-    write_csv(folder / "suspects.csv", [*HEADER, "doubt", "reason"], suspects)
+    write_csv(folder / "suspects.csv", [*HEADER, "doubt", "reason"], review.suspects)
     partwise.save(model, folder / "model.npz", recipe=dataset.recipe)
-    shown = {
-        name.capitalize(): f"{value:.1%}" if type(value) is float else f"{value:,}"
-        for name, value in facts.items()
-    }
     write_clustering_report(
         folder / "report.html",
         dataset,
         model,
-        facts=shown,
-        features=features,
+        facts=review.worded_facts,
+        groups=review.groups,
         questions=questions,
         questions_file=questions_file,
-        suspects=suspects,
+        suspects=review.suspects,
     )
-    groups = [
-        {"cluster": name, "size": int((model.labels_ == name).sum()), "features": words, "typical": typical}
-        for name, words, typical in zip(
-            model.classes_.tolist(), features, model.top_samples(5, ids), strict=True
-        )
-    ]
-    results = {name.replace(" ", "_"): value for name, value in facts.items()}
-    results |= {"groups": groups, "suspects": len(suspects), "questions_file": questions_file}
-    write_summary(folder, "cluster", dataset, model, view=getattr(model, "view_", None), **results)
-    return [
-        ", ".join(f"{name.lower()}: {value}" for name, value in shown.items()).capitalize(),
-        *(_line(group) for group in groups[:_SHOWN_CLUSTERS]),
-        *[f"Answers that look wrong: {len(suspects):,}, in {out / 'suspects.csv'}"] * bool(suspects),
-        *[f"To improve it, fill in {out / questions_file} and give it to --pairs"] * bool(len(questions)),
-    ]
+    results = {"groups": review.groups, "suspects": len(review.suspects), "questions_file": questions_file}
+    write_summary(
+        folder, "cluster", dataset, model, view=getattr(model, "view_", None), **review.facts, **results
+    )
 
 
-def _line(group: dict[str, Any]) -> str:
-    words = ", ".join(group["features"][:6])
-    return f"  {group['cluster']}: {group['size']:,} rows" + f" ({words})" * bool(words)
+def _account(review: "Review", out: Path) -> list[str]:
+    lines = [", ".join(f"{name}: {value}" for name, value in review.worded_facts.items()).capitalize()]
+    for group in review.groups[:_SHOWN_CLUSTERS]:
+        words = ", ".join(group["features"][:6])
+        lines.append(f"  {group['cluster']}: {group['size']:,} rows" + f" ({words})" * bool(words))
+    if review.suspects:
+        lines.append(f"Answers that look wrong: {len(review.suspects):,}, in {out / 'suspects.csv'}")
+    return lines
 
 
 def _free_questions_file(out: Path, pairs: tuple[Path, ...]) -> str:

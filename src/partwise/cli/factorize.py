@@ -94,7 +94,8 @@ def factorize(
     from partwise.cli.running import check_cells, naming_options, placed
     from partwise.estimators.nmf import NMF
 
-    dataset = reading.read(data, common, on_disk=scaling.on_disk, lazily=scaling.scheduler is not None)
+    on_disk = False if steering.cell_weights and scaling.on_disk is None else scaling.on_disk
+    dataset = reading.read(data, common, on_disk=on_disk, lazily=scaling.scheduler is not None)
     way_out = "use --negative fit with the Frobenius loss, or shift or clip the data"
     check_cells(dataset, negative=way_out if steering.negative == "error" else None, missing=None)
     inputs = [data, *dataset.side_files, *steering.files]

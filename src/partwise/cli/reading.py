@@ -35,7 +35,7 @@ class Reading(Options):
         from partwise.io.matrices import read_matrix
 
         if lazily and on_disk is not True:
-            on_disk = path.suffix.lower() in (".npy", ".h5ad", ".zarr")
+            on_disk = path.suffix.lower() in (".npy", ".h5ad", ".zarr") and not (self.transpose or self.drop)
         with common.progress(f"Reading {path.name}"):
             dataset = read_matrix(path, recipe=recipe, on_disk=on_disk, n_jobs=common.threads, **asdict(self))
         common.say(*dataset.describe())

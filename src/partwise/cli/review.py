@@ -1,5 +1,7 @@
 """What `partwise cluster` says about a fitted model, whichever method made it."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,67 +12,84 @@ from partwise.supervision.constraints import Constraints
 from partwise.supervision.metrics import clustering_accuracy
 
 _RELATION = {True: "same", False: "different"}
+_MOST_CLASSES = 200  # with more, the data's labels are measurements
 
 
-def questions(model: Any, answers: Constraints, count: int) -> Array:
-    """The model's own suggestions, or else its least sure rows, each with the surest of its cluster."""
-    if count and hasattr(model, "suggest"):
-        return model.suggest(count)
-    order = np.argsort(model.confidence_, kind="stable")
-    surest = dict(zip(model.labels_[order].tolist(), order.tolist(), strict=True))
-    asked = {frozenset(pair) for pair in answers.pairs.tolist()}
-    rows = order[: count + len(asked) + len(surest)]
-    pairs = [
-        (row, surest[label]) for row, label in zip(rows.tolist(), model.labels_[rows].tolist(), strict=True)
-    ]
-    fresh = [pair for pair in pairs if pair[0] != pair[1] and frozenset(pair) not in asked]
-    return np.array(fresh[:count], np.intp).reshape(-1, 2)
+@dataclass
+class Review:
+    """A clustering of `dataset`, with the hints `y` and `answers` that it was given."""
 
+    model: Any
+    dataset: Dataset
+    y: Array | None
+    answers: Constraints
 
-def suspects(model: Any, answers: Constraints, ids: list[str]) -> list[tuple[str, str, str, float, str]]:
-    """The rows of suspects.csv: the model's own suspects, or else the answers that it goes against."""
-    if hasattr(model, "explain_suspects"):
-        found = model.explain_suspects(ids)
-        return [
-            (one.a, one.b, _RELATION[bool(one.same)], round(float(one.doubt), 3), one.reason) for one in found
-        ]
-    broken = answers.select(~_kept(model, answers) & (answers.weights > 0))
-    rows = []
-    for (a, b), same in zip(broken.pairs.tolist(), broken.same.tolist(), strict=True):
-        where = (
-            f"clusters {model.labels_[a]} and {model.labels_[b]}" if same else f"cluster {model.labels_[a]}"
+    def questions(self, count: int) -> list[list[int]]:
+        """The model's own suggestions, or else its least sure rows, each with the surest of its cluster."""
+        if count and hasattr(self.model, "suggest"):
+            return self.model.suggest(count).tolist()
+        order, labels = (
+            np.argsort(self.model.confidence_, kind="stable").tolist(),
+            self.model.labels_.tolist(),
         )
-        doubt = round(float(min(model.confidence_[a], model.confidence_[b])), 3)
-        rows.append((ids[a], ids[b], _RELATION[same], doubt, f"the fit puts them in {where}"))
-    return sorted(rows, key=lambda row: -row[3])
+        surest = {labels[row]: row for row in order}
+        asked = {frozenset(pair) for pair in self.answers.pairs.tolist()}
+        pairs = [[row, surest[labels[row]]] for row in order[: count + len(asked) + len(surest)]]
+        return [pair for pair in pairs if pair[0] != pair[1] and frozenset(pair) not in asked][:count]
 
+    @cached_property
+    def suspects(self) -> list[tuple[str, str, str, float, str]]:
+        """The rows of suspects.csv: the model's own suspects, or else the answers that it goes against."""
+        ids, labels = self.dataset.ids, self.model.labels_
+        if hasattr(self.model, "explain_suspects"):
+            found = self.model.explain_suspects(ids)
+            return [(one.a, one.b, _RELATION[one.same], round(one.doubt, 3), one.reason) for one in found]
+        broken = self.answers.select(~self._satisfied & (self.answers.weights > 0))
+        rows = []
+        for (a, b), same in zip(broken.pairs.tolist(), broken.same.tolist(), strict=True):
+            where = f"clusters {labels[a]} and {labels[b]}" if same else f"cluster {labels[a]}"
+            doubt = round(float(self.model.confidence_[[a, b]].min()), 3)
+            rows.append((ids[a], ids[b], _RELATION[same], doubt, f"the fit puts them in {where}"))
+        return sorted(rows, key=lambda row: -row[3])
 
-def features(model: Any, dataset: Dataset) -> list[list[str]]:
-    """The leading features of each cluster, if they have names and the kernel has features."""
-    if dataset.column_names is None or getattr(model, "kernel", "linear") == "rbf":
-        return [[] for _ in model.classes_]
-    return model.top_features(10, dataset.column_names)
+    @cached_property
+    def groups(self) -> list[dict[str, Any]]:
+        """Each cluster's name and size, its leading features and the ids of its typical rows."""
+        model, names = self.model, self.dataset.column_names
+        has_features = names is not None and getattr(model, "kernel", None) != "rbf"
+        features = model.top_features(10, names) if has_features else [[] for _ in model.classes_]
+        typical = model.top_samples(5, self.dataset.ids)
+        return [
+            {"cluster": name, "size": int((model.labels_ == name).sum()), "features": words, "typical": rows}
+            for name, words, rows in zip(model.classes_.tolist(), features, typical, strict=True)
+        ]
 
-
-def facts(model: Any, dataset: Dataset, y: Any, answers: Constraints) -> dict[str, Any]:
-    """Counts and shares, by name. Labels that came with the data and were not hints serve as a check."""
-    found: dict[str, Any] = {"rows": len(model.labels_), "clusters": len(model.classes_)}
-    if len(answers.pairs):
-        found |= {"pairs": len(answers.pairs), "pairs satisfied": float(_kept(model, answers).mean())}
-    given = np.zeros(len(model.labels_), bool) if y is None else ~np.isin(y.astype(str), ["", "-1"])
-    if given.any():
-        found["labels"] = int(given.sum())
-    found["mean confidence"] = float(np.mean(model.confidence_))
-    if dataset.labels is not None:
-        truth = np.array(dataset.labels)
+    @cached_property
+    def facts(self) -> dict[str, int | float]:
+        """Counts and shares, by name. Labels that came with the data and were not hints serve as a check."""
+        labels, n_pairs = self.model.labels_, len(self.answers.pairs)
+        facts: dict[str, int | float] = {"rows": len(labels), "clusters": len(self.model.classes_)}
+        if n_pairs:
+            facts |= {"pairs": n_pairs, "pairs_satisfied": float(self._satisfied.mean())}
+        given = np.zeros(len(labels), bool) if self.y is None else ~np.isin(self.y.astype(str), ["", "-1"])
+        if given.any():
+            facts["labels"] = int(given.sum())
+        facts["mean_confidence"] = float(np.mean(self.model.confidence_))
+        truth = np.array(self.dataset.labels or [""] * len(labels))
         checked = (truth != "") & ~given
-        if 1 < len(set(truth[checked])) <= max(100, len(model.classes_)):
-            found["agreement with known labels"] = float(
-                clustering_accuracy(truth[checked], model.labels_[checked])
-            )
-    return found
+        if 1 < len(set(truth[checked])) <= _MOST_CLASSES:
+            facts["agreement_with_known_labels"] = float(clustering_accuracy(truth[checked], labels[checked]))
+        return facts
 
+    @property
+    def worded_facts(self) -> dict[str, str]:
+        """`facts` for people."""
+        return {
+            name.replace("_", " ").capitalize(): f"{value:.1%}" if isinstance(value, float) else f"{value:,}"
+            for name, value in self.facts.items()
+        }
 
-def _kept(model: Any, answers: Constraints) -> Array:
-    a, b = model.labels_[answers.pairs.T]
-    return (a == b) == answers.same
+    @property
+    def _satisfied(self) -> Array:
+        a, b = self.model.labels_[self.answers.pairs.T]
+        return (a == b) == self.answers.same

@@ -1,9 +1,8 @@
-"""Which columns of a table are ids, labels, documents and features."""
+"""From the cells of a table to its ids, labels, documents and features."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -13,71 +12,12 @@ import pandas as pd
 from partwise.io.cells import decimal_mark, is_measure, is_missing, is_number, parse_number
 from partwise.io.dataset import Dataset, Request, as_names, listed
 from partwise.io.documents import from_texts
-from partwise.io.keywords import names_ids, names_labels
+from partwise.io.roles import Roles, class_column, is_axis, may_be_ids
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
 
 _SAMPLE = 200
 _PROSE_WORDS = 8
-_NARROW = 50  # in a wider table, "class" in the middle is a word or a gene, and not a column of labels
-
-
-@dataclass
-class Roles:
-    """The columns that have a part other than being a feature, by their positions."""
-
-    ids: int | None = None
-    labels: int | None = None
-    texts: int | None = None
-    dropped: set[int] = field(default_factory=set)
-    kept: set[int] = field(default_factory=set)
-    suspected: set[int] = field(default_factory=set)
-    """Named like ids or labels."""
-
-    @property
-    def taken(self) -> set[int]:
-        single = {column for column in (self.ids, self.labels, self.texts) if column is not None}
-        return single | self.dropped | self.suspected
-
-
-def find_columns(request: Request, names: list[str] | None, width: int, wanted: Iterable[str]) -> list[int]:
-    """The positions of the columns that options name. A saved model's options may name absent ones."""
-    positions: dict[str, int] = {}
-    if wanted := list(wanted):
-        positions = {str(column + 1): column for column in range(width)}
-        positions |= {name.casefold(): column for column, name in enumerate(names or [])}
-        positions |= {name: column for column, name in enumerate(names or [])}
-    found = [positions.get(name, positions.get(name.strip().casefold())) for name in wanted]
-    if None in found and request.recipe is None:
-        name = wanted[found.index(None)]
-        near = get_close_matches(name, names or [], 3, 0.5) or names
-        known = f"it has {listed(near, 8)}" if near else f"its columns are numbered 1 to {width}"
-        raise InputError(f'{request.path} has no column "{name}"; {known}')
-    return [column for column in found if column is not None]
-
-
-def roles_by_name(request: Request, names: list[str] | None, width: int, first_row: list[str]) -> Roles:
-    """The roles that options and column names settle."""
-
-    def find(name: str | None) -> int | None:
-        return next(iter(find_columns(request, names, width, [] if name is None else [name])), None)
-
-    roles = Roles(find(request.id_column), find(request.label_column), find(request.text_column))
-    roles.dropped = set(find_columns(request, names, width, request.drop))
-    roles.kept = set(find_columns(request, names, width, request.keep))
-    ends = range(width) if width <= _NARROW else [0, 1, 2, width - 3, width - 2, width - 1]
-    for column in ends:
-        if names is None or column in roles.taken | roles.kept or not (names[column] or first_row[column]):
-            continue
-        name, fraction = names[column], bool(re.fullmatch(r"-?\d*[.,]\d*[1-9]0*", first_row[column]))
-        if names_ids(name, first=column == 0) and (not fraction or name.casefold() in ("", "id")):
-            roles.suspected.add(column)
-            if roles.ids is None or (name.casefold() == "id" and request.id_column is None):
-                roles.ids = column
-        elif names_labels(name) or (name == "y" and not fraction and "x" not in map(str.lower, names)):
-            roles.suspected.add(column)
-            roles.labels = column if roles.labels is None else roles.labels
-    return roles
 
 
 @dataclass
@@ -102,7 +42,8 @@ class Table:
         features = sorted(set(free) - set(worded) - (self._empty - self.roles.kept))
         self._find_texts(worded, features)
         self._find_ids(worded, features)
-        features = [] if self.roles.texts is not None else [c for c in features if c != self.roles.ids]
+        self._find_classes([column for column in features if column != self.roles.ids])
+        features = [] if self.roles.texts is not None else sorted(set(features) - self.roles.taken)
         dataset = self._numbers(features) if self.roles.texts is None else self._documents(self.roles.texts)
         dataset.row_names, dataset.labels = self._text(self.roles.ids), self._labels()
         dataset.notes = self.notes + self._account(features) + dataset.notes
@@ -163,14 +104,31 @@ class Table:
             if column != self.roles.texts and distinct >= enough:
                 self.roles.ids = column
                 return
-        if features[:2] == [0, 1] and 0 not in self.roles.kept and self._counts_rows():
-            self.roles.ids = 0
+        recipe = self.request.recipe
+        if (
+            features[:2] == [0, 1]
+            and 0 not in self.roles.kept
+            and not (recipe and recipe.n_columns == len(features))
+        ):
+            first, second = self._parsed(0), self._parsed(1)
+            if is_axis(first, second, uneven=bool(self.request.transpose and self.names)):
+                self.roles.ids = 0
+            elif may_be_ids(first, second):
+                self.notes.append(f"{self._quoted(0)} is a feature; if it holds ids, give --id-column 1")
 
-    def _counts_rows(self) -> bool:
-        """Whether the first column goes 1, 2, 3 and so on, in a table that is not just such ramps."""
-        if len(self.frame) < 6 or self.frame[0].dtype.kind != "i" or (np.diff(self.frame[0]) != 1).any():
-            return False
-        return not np.allclose(np.diff(self._parsed(1)[:_SAMPLE], 2), 0)
+    def _find_classes(self, features: list[int]) -> None:
+        if self.names or self.roles.labels is not None or self.request.transpose or len(features) < 3:
+            return
+        if self.request.recipe and self.request.recipe.n_columns != len(features) - 1:
+            return
+        rows = self.frame.iloc[:: 1 + len(self.frame) // (5 * _SAMPLE), features]
+        if all(dtype.kind in "iuf" for dtype in rows.dtypes):
+            column = class_column(rows.to_numpy(float))
+            if column is not None and features[column] not in self.roles.kept:
+                self.roles.labels = features[column]
+                self.notes.append(
+                    f"column {features[column] + 1} looks like classes; --keep makes it a feature"
+                )
 
     def _documents(self, column: int) -> Dataset:
         return from_texts(self.request, as_names(self.frame[column].tolist()))

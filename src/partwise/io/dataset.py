@@ -119,7 +119,8 @@ class Dataset:
         values = np.ravel(values.toarray() if sparse.issparse(values) else values)
         shown = np.arange(len(values)) if len(values) <= 8 else np.argsort(-values, kind="stable")[:8]
         names = self.column_names
-        cells = (f"{names[j] if names else f'#{j}'}={values[j]:.4g}" for j in shown)
+        titles = [f"{names[j]}=" if names else f"#{j}=" * (len(values) > 8) for j in shown]
+        cells = (f"{title}{values[j]:.4g}" for title, j in zip(titles, shown, strict=True))
         return shorten(", ".join(cells), width, placeholder=" ...")
 
     def require_unique_ids(self) -> None:

@@ -47,7 +47,7 @@ def line_of(sheet: Sheet, layout: Layout, row: int) -> int:
 
 def _without_empty_rows(text: str, delimiter: str) -> tuple[str, int]:
     """`text` without its blank lines and rows of bare separators, and the number of the latter."""
-    pattern = re.compile(rf'\n(?:[ \t{delimiter}]|""(?![^{delimiter}\n]))++(?=\n|\Z)')
+    pattern = re.compile(rf'\n(?:[ \t{delimiter}]|" *"(?![^{delimiter}\n]))++(?=\n|\Z)')
     empty = pattern.findall(text)
     if not empty:
         return text, 0

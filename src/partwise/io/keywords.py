@@ -5,7 +5,7 @@ import re
 _IDS = re.compile(r"(.* )?id|id .*|unnamed 0|index|idx|row ?names?|(row|sample) (name|number|no)")
 _LOOSE_IDS = re.compile(
     r"|no|nr|number|row|name|key|code|sample|subject|patient|customer|user|item|cell|barcode|gene|doc"
-    r"|document|file|filename|image|component"
+    r"|document|file|filename|image|component|student|participant|respondent"
 )
 _LABELS = re.compile(
     r"(.* )?(labels?|class|classes)|target|category|cluster|group|species|cell ?type|diagnosis|outcome|gnd"

@@ -10,6 +10,7 @@ from partwise.io.dataset import listed
 from partwise.io.keywords import names_ids, names_labels
 from partwise.io.text import Row, Sheet, common_width
 from partwise.runtime.errors import InputError
+from partwise.runtime.types import Array
 
 _JUDGED_COLUMNS = 300
 
@@ -31,7 +32,8 @@ def find_layout(sheet: Sheet, header: bool | None) -> Layout:
     if not rows:
         raise InputError(f"{sheet.path} is empty")
     width = common_width(rows) if sheet.is_divided else 1
-    rows = [_uncommented(row, width) for row in rows]
+    if sheet.delimiter == " ":
+        rows = [_uncommented(row, width) for row in rows]
     columns = _numeric_columns(rows, width)
     if _states_shape(sheet, rows, width):
         return Layout(None, rows[1:], width, [f"line {rows[0].line} gives the table's size"])
@@ -39,7 +41,7 @@ def find_layout(sheet: Sheet, header: bool | None) -> Layout:
     if start is None:
         start = next((i for i, row in enumerate(rows) if not _is_title(row, width, columns)), 0)
         if header is None:
-            header = not columns or _is_numeric_header(sheet, rows[start:], width, columns)
+            header = _is_header(sheet, rows[start:], width, columns)
         end = start + header
     else:
         end = start + 1
@@ -54,9 +56,11 @@ def find_layout(sheet: Sheet, header: bool | None) -> Layout:
 
 
 def _uncommented(row: Row, width: int) -> Row:
-    """NumPy writes its header as a comment."""
-    is_header = row.cells[0] == "#" and len(row.cells) == width + 1 and not any(map(is_number, row.cells))
-    return Row(row.line, row.cells[1:]) if is_header else row
+    """NumPy writes its header as a comment. Any other comment becomes one cell."""
+    if row.cells[0] != "#":
+        return row
+    is_header = len(row.cells) == width + 1 and not any(map(is_number, row.cells))
+    return Row(row.line, row.cells[1:] if is_header else [" ".join(row.cells)])
 
 
 def _numeric_columns(rows: list[Row], width: int) -> list[int]:
@@ -85,15 +89,15 @@ def _filled(row: Row) -> list[str]:
 
 
 def _worded_header(rows: list[Row], width: int, columns: list[int]) -> int | None:
-    """The row above the data that has most words over the numeric columns."""
-    scores = []
+    """The fullest row above the data that has words over most numeric columns. A lone cell is a title."""
+    scores, n_numeric = [], 0
     for row in rows:
-        cells = _cells(row, width, columns)
-        if len(_filled(row)) >= width - 1 > 1 and sum(map(is_number, cells)) > len(columns) / 2:
+        cells, filled = _cells(row, width, columns), _filled(row)
+        n_numeric = n_numeric + 1 if sum(map(is_number, cells)) > len(columns) / 2 else 0
+        if n_numeric > (0 if len(filled) >= width - 1 > 1 else 1):  # a line of export details may have one
             break
-        scores.append((len(_words(cells)) > len(columns) / 2) * (len(row.cells) <= width + 1))
-        scores[-1] *= len(set(_filled(row))) - 2 * (len(_filled(row)) > width)
-    # A lone cell is a title unless the table has one column.
+        could_be = len(_words(cells)) > len(columns) / 2 and len(filled) <= width
+        scores.append(len({row.cells[0], *filled}) if could_be else 0)
     return int(np.argmax(scores)) if max(scores, default=0) >= min(width, 2) else None
 
 
@@ -121,48 +125,59 @@ def _states_shape(sheet: Sheet, rows: list[Row], width: int) -> bool:
     return differs and first[0] == str(sum(1 for _ in sheet.rows()) - 1)
 
 
-def _is_numeric_header(sheet: Sheet, rows: list[Row], width: int, columns: list[int]) -> bool:
-    """Whether a first row with numbers over the numeric columns holds names, such as wavelengths or years."""
-    first, others = rows[0], [row for row in rows[1:20] if len(row.cells) == width]
+def _is_header(sheet: Sheet, rows: list[Row], width: int, columns: list[int]) -> bool:
+    """Whether a first row that looks much like the others holds names, such as wavelengths or years."""
+    first, others = rows[0].cells, [row.cells for row in rows[1:20] if len(row.cells) == width]
+    if not columns:  # a table of documents
+        return all(len(cell.split()) <= (3 if width > 1 else 1) for cell in first)
     if not others:
         return False
-    named = [row.cells[0] for row in others]
-    has_ids = (
-        all(named)
-        and len(set(named)) == len(named)
-        and not any("." in name for name in filter(is_number, named))
-    )
-    if len(first.cells) != width:
-        return len(first.cells) == width - 1 and len(_words(named)) == len(named)
-    if any(cell and (names_ids(cell) or names_labels(cell)) for cell in (first.cells[0], first.cells[-1])):
+    ids = [cells[0] for cells in others]
+    if len(first) != width:
+        return len(first) == width - 1 and len(_words(ids)) == len(ids)
+    if (first[0] and names_ids(first[0], first=True)) or any(map(names_labels, (first[0], first[-1]))):
         return True
-    if first.cells[0] and names_ids(first.cells[0], first=True):
-        return True
-    numbers = np.array([[any_number(row.cells[j]) for j in columns] for row in [first, *others]], float)
+    numbers = np.array([[any_number(cells[j]) for j in columns] for cells in [first, *others]], float)
     numbers = numbers[:, ~np.isnan(numbers[0])]
-    counts = np.array_equal(numbers[0], np.arange(numbers.shape[1]))
-    if not first.cells[0] and has_ids and (counts or _words(named) or _may_be_names(numbers)):
+    certainty = _certainty_of_names(numbers)
+    has_ids = (
+        all(ids) and len(set(ids)) == len(ids) and not any("." in cell for cell in filter(is_number, ids))
+    )
+    if not first[0] and has_ids and (certainty or _words(ids) or _counts_columns(numbers)):
         return True
-    if counts and numbers.shape[1] > 2 and (numbers[1:] % 1 > 0).any(axis=0).all():
-        return True  # pandas numbers the columns that have no names
-    if _words(_cells(first, width, columns)) or _may_be_names(numbers):
+    if certainty == 2 and (_words(first[:1]) or _counts_columns(numbers)):
+        return True
+    if certainty or _words(_cells(rows[0], width, columns)):
         raise sheet.error(
-            first.line,
-            f"{listed(_words(first.cells) + first.cells[1:])} could be column names or the first row of "
-            "data; give --header or --no-header",
+            rows[0].line,
+            f"{listed(first)} could be column names or the first row of data; give --header or --no-header",
         )
     return False
 
 
-def _may_be_names(numbers: np.ndarray) -> bool:
-    """Whether the first row is ordered in a way that the others are not, and that chance hardly gives."""
-    steps, width = np.diff(numbers), numbers.shape[1]
+def _counts_columns(numbers: Array) -> bool:
+    """pandas numbers the columns that have no names."""
+    return numbers.shape[1] > 0 and np.array_equal(numbers[0], np.arange(numbers.shape[1]))
+
+
+def _certainty_of_names(numbers: Array) -> int:
+    """0, or 1 if the first row is ordered in a way that chance hardly gives, or 2 if it is also a usual axis."""
+    first, steps, width = numbers[0], np.diff(numbers), numbers.shape[1]
     ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    if _counts_columns(numbers) and width > 1 and (numbers[1:] % 1 > 0).any(axis=0).all():
+        return 2 if width > 2 else int(len(numbers) > 5)
     if width < 3 or not ordered[0]:
-        return False
-    apart = len(numbers) > 3 and numbers[0].min() > 2 * np.nanmax(np.abs(numbers[1:]), initial=0)
-    even = width >= 5 and np.allclose(steps[0], steps[0, 0])
-    return bool(apart or ((even or width >= 10) and not ordered[1:].any()))
+        return 0
+    even, alone = np.allclose(steps[0], steps[0, 0]), not ordered[1:].all()
+    years = (first % 1 == 0).all() and first.min() >= 1800 and first.max() <= 2100
+    apart = first.min() > 2 * np.nanmax(np.abs(numbers[1:]), initial=0)
+    if (years and (alone or apart)) or (even and apart and width >= 5 and first.min() >= 100):
+        return 2
+    if len(numbers) > 5 and _counts_columns(numbers):
+        return int(alone)
+    return int(
+        (apart and len(numbers) > 3) or ((width >= 10 or (even and width >= 5)) and not ordered[1:].any())
+    )
 
 
 def _names(sheet: Sheet, header: Row, body: list[Row], width: int) -> list[str]:

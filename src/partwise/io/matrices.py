@@ -90,6 +90,8 @@ def read_matrix(
     request = Request(path=path, on_disk=on_disk, recipe=recipe, **settings)
     with using_threads(n_jobs):
         dataset = _reader(path)(request)
+        if on_disk is None and not dataset.in_memory and _must_rearrange(dataset, request):
+            dataset = _reader(path)(replace(request, on_disk=False))
     dataset.path, dataset.values = path, _checked(dataset, path)
     if on_disk and dataset.in_memory:
         raise InputError(f"{path} cannot stay on disk; that takes an .npy, .h5, .h5ad or Zarr matrix")
@@ -120,10 +122,7 @@ def _settings(options: dict[str, Any], recipe: Recipe | None, suffix: str) -> di
     if recipe is None:
         return settings
     handed_down = _OF_ANY_FILE | _OF_ONE_FORMAT if suffix == recipe.suffix else _OF_ANY_FILE
-    settings = {name: value for name, value in recipe.options.items() if name in handed_down} | settings
-    if recipe.idf is None:
-        settings["keep"] = (*settings.get("keep", ()), *(recipe.column_names or ()))
-    return settings
+    return {name: value for name, value in recipe.options.items() if name in handed_down} | settings
 
 
 def _reader(path: Path) -> Callable[[Request], Dataset]:
@@ -140,6 +139,12 @@ def _text_reader(path: Path) -> str:
     if start.startswith(b"%%MatrixMarket"):
         return "market.read_market"
     return "arrays.read_svmlight" if _SVMLIGHT.search(start) else "tables.read_table"
+
+
+def _must_rearrange(dataset: Dataset, request: Request) -> bool:
+    wanted = request.recipe and request.recipe.column_names
+    reordered = wanted and dataset.column_names not in (None, wanted)
+    return bool(dataset.samples_in_columns or request.transpose or request.drop or reordered)
 
 
 def _checked(dataset: Dataset, path: Path) -> Matrix:
@@ -175,8 +180,8 @@ def _oriented(dataset: Dataset, request: Request) -> Dataset:
         dataset.notes.append("turned: each column of the file is a sample")
     if not (turn or request.drop) or dataset.column_names is None:
         return dataset
-    names = dataset.column_names
-    ends = {name for name in (names[0], names[-1]) if turn and names_labels(name)} - set(request.keep)
+    names, known = dataset.column_names, (request.recipe and request.recipe.column_names) or ()
+    ends = {name for name in (names[0], names[-1]) if turn and names_labels(name)} - {*request.keep, *known}
     if unwanted := (ends | set(request.drop)) & set(names):
         dataset = dataset.select_columns([j for j, name in enumerate(names) if name not in unwanted])
         dataset.notes.append(f"columns left out: {listed(sorted(unwanted), 12)}")

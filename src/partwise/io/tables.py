@@ -8,25 +8,27 @@ import numpy as np
 import pandas as pd
 
 from partwise.io.cells import any_number, decimal_mark
-from partwise.io.columns import Roles, Table, ambiguous_number, roles_by_name
+from partwise.io.columns import Table, ambiguous_number
 from partwise.io.dataset import Dataset, Request, as_names, counted
 from partwise.io.delimited import line_of, read_body
-from partwise.io.keywords import keyword
 from partwise.io.layout import Layout, find_layout
 from partwise.io.limits import check_size, reading, require
+from partwise.io.margins import drop_margins
+from partwise.io.roles import Roles, roles_by_name
 from partwise.io.text import SPREADSHEETS, Row, Sheet, read_sheet, read_text
 from partwise.runtime.errors import InputError
 
 _JUDGED_CELLS = 2_000
 
 
+@np.errstate(invalid="ignore")  # infinite cells pass through the checks of its layout
 def read_table(request: Request) -> Dataset:
     """Read delimited text or a workbook."""
     sheet = read_sheet(request.path, request.encoding, request.key)
     layout = find_layout(sheet, request.header)
     first_row = layout.body[0].cells + [""] * layout.width
     table = _table(request, sheet, layout, roles_by_name(request, layout.names, layout.width, first_row))
-    _drop_totals(table)
+    drop_margins(table)
     return table.to_dataset()
 
 
@@ -102,24 +104,3 @@ def _may_group_by_points(sheet: Sheet, rows: list[Row], doubtful: str) -> bool:
 
 def _must_stay_text(cell: str, column: int) -> bool:
     return any_number(cell) is None or (column == 0 and re.fullmatch(r"0\d+", cell) is not None)
-
-
-def _drop_totals(table: Table) -> None:
-    """Leave out a last row of totals, and footnotes, which a spreadsheet pads to the table's width."""
-    while len(table.frame) > 2:
-        filled = [cell for cell in as_names(table.frame.iloc[-1].tolist()) if cell]
-        is_total = any(keyword(cell) in ("total", "totals", "grand total", "sum") for cell in filled[:1])
-        is_footnote = len(filled) == 1 < table.frame.shape[1] - 2 and " " in filled[0] and _has_numbers(table)
-        if not is_footnote and not (is_total and _adds_up(table.frame)):
-            return
-        table.notes.append(f'left out below the data: "{filled[0][:60]}"')
-        table.frame = table.frame.iloc[:-1].copy()
-
-
-def _has_numbers(table: Table) -> bool:
-    return table.roles.texts is None and table.frame.select_dtypes("number").shape[1] > 1
-
-
-def _adds_up(frame: pd.DataFrame) -> bool:
-    numbers = frame.select_dtypes("number")
-    return bool(np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rtol=0.01).any())

@@ -33,9 +33,10 @@ def spectrum_axis(components: Array, names: Sequence[str] | None) -> Array | Non
 
 
 def as_picture(component: Array, shape: Sequence[int]) -> Array:
-    """A component as uint8 pixels, with its largest value as white."""
-    low = min(component.min(), 0)
-    return np.rint(255 * (component - low) / (component.max() - low or 1)).astype(np.uint8).reshape(shape)
+    """A component as uint8 pixels, with its largest hundredth as white."""
+    values = component - min(component.min(), 0)
+    white = np.quantile(values, 0.99) or values.max() or 1
+    return np.rint(255 * np.minimum(values / white, 1)).astype(np.uint8).reshape(shape)
 
 
 def _roughness(components: Array) -> float:

@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from partwise.io.dataset import Dataset
 from partwise.report.cards import MOST_CARDS, Cards, short, what_was_read
 from partwise.report.figures import colours, plot_clusters, plot_convergence
 from partwise.report.page import figure_uri, write_page
-from partwise.runtime.types import Array
 
 _MOST_LISTED = 20
 
@@ -21,27 +18,25 @@ def write_clustering_report(
     model: Any,
     *,
     facts: Mapping[str, str],
-    features: Sequence[Sequence[str]],
-    questions: Array,
+    groups: Sequence[Mapping[str, Any]],
+    questions: Sequence[Sequence[int]],
     questions_file: str,
     suspects: Sequence[Sequence[Any]],
 ) -> None:
-    """Write the page for a fitted clustering, with each cluster's leading `features`."""
-    cards, labels = Cards(dataset), np.asarray(model.labels_)
+    """Write the page for a fitted clustering, whose `groups` are as in summary.json."""
+    cards, n_rows = Cards(dataset), len(model.labels_)
     pictured = cards.image_shape is not None or dataset.images is not None
-    asked = [(cards.row(int(a)), cards.row(int(b))) for a, b in questions[:_MOST_LISTED]]
-    typical = model.top_samples(6 if pictured else 4, range(len(labels)))
+    asked = [(cards.row(a), cards.row(b)) for a, b in questions[:_MOST_LISTED]]
+    typical = model.top_samples(8 if pictured else 4)
     clusters = [
         {
-            "name": short(name),
+            "name": short(group["cluster"]),
             "colour": colour,
-            "size": int((labels == name).sum()),
-            "features": [] if pictured else [short(word) for word in words],
-            "rows": [cards.row(int(row)) for row in rows],
+            "size": group["size"],
+            "features": [] if pictured else [short(word) for word in group["features"]],
+            "rows": [cards.row(row) for row in rows],
         }
-        for name, colour, words, rows in zip(
-            model.classes_, colours(MOST_CARDS), features, typical, strict=False
-        )
+        for group, colour, rows in zip(groups, colours(MOST_CARDS), typical, strict=False)
     ]
     has_history = len(getattr(model, "loss_history_", ())) > 0
     write_page(
@@ -54,7 +49,7 @@ def write_clustering_report(
         convergence=figure_uri(plot_convergence, model) if has_history else None,
         clusters=clusters,
         n_clusters=len(model.classes_),
-        n_rows=len(labels),
+        n_rows=n_rows,
         questions=asked,
         questions_file=questions_file,
         suspects=[[str(cell)[:600] for cell in row] for row in suspects[:_MOST_LISTED]],

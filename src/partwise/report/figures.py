@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from partwise.estimators.nmf_reading import leading
 from partwise.report.appearance import as_picture, picture_shape, spectrum_axis
+from partwise.report.maps import cluster_map
 from partwise.report.page import figure_text
 from partwise.runtime.types import Array
 
@@ -101,15 +102,14 @@ def plot_consensus(consensus: Any, *, ax: Axes | None = None) -> Axes:
 def plot_clusters(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a map of a fitted clustering's rows, coloured by cluster, on `ax` or the current axis.
 
-    At most 5,000 rows are drawn. The map flattens many dimensions, so clusters that overlap may be distinct.
+    At most 5,000 rows are drawn. The map is schematic: clusters that are alike lie close, and a row lies
+    between two if it resembles both.
     """
     ax, labels = current_axis(ax), np.asarray(model.labels_)
     rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_POINTS]
-    points = (
-        model.map_coordinates()[rows] if hasattr(model, "map_coordinates") else _flat(model.embedding_[rows])
-    )
     classes = list(model.classes_)
     clusters = np.array([classes.index(label) for label in labels[rows]])
+    points = cluster_map(model.embedding_[rows], clusters)
     size = float(np.clip(8_000 / len(rows), 4, 36))
     ax.scatter(
         *points.T, s=size, c=np.array(colours(len(classes)))[clusters], lw=0, alpha=0.8, rasterized=True
@@ -117,7 +117,16 @@ def plot_clusters(model: Any, *, ax: Axes | None = None) -> Axes:
     box = {"boxstyle": "round,pad=.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
     for cluster in np.unique(clusters) if len(classes) <= _MOST_NAMED else ():
         x, y = np.median(points[clusters == cluster], axis=0)
-        ax.text(x, y, figure_text(classes[cluster], 16), ha="center", va="center", fontsize=9, bbox=box)
+        ax.text(
+            x,
+            y,
+            figure_text(classes[cluster], 16),
+            ha="center",
+            va="center",
+            fontsize=12 if len(classes) < 15 else 8,
+            bbox=box,
+        )
+    ax.set_aspect("equal", "datalim")
     ax.set_axis_off()
     return ax
 
@@ -138,14 +147,6 @@ def current_axis(ax: Axes | None) -> Axes:
     return pyplot.gca()
 
 
-def _flat(embedding: Array) -> Array:
-    """The two principal directions of the rows' directions."""
-    rows = np.pad(np.asarray(embedding, float), ((0, 0), (0, 1)))
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
-    rows -= rows.mean(axis=0)
-    return rows @ np.linalg.eigh(rows.T @ rows)[1][:, :-3:-1]
-
-
 def _montage(pictures: list[Array]) -> Array:
     across = math.ceil(math.sqrt(len(pictures)))
     gap = max(1, len(pictures[0]) // 16)
@@ -153,6 +154,3 @@ def _montage(pictures: list[Array]) -> Array:
     tiles = [np.pad(picture, margins, constant_values=255) for picture in pictures]
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % across)
     return np.vstack([np.hstack(tiles[start : start + across]) for start in range(0, len(tiles), across)])
-
-
-_axis = current_axis

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from partwise import __version__
@@ -52,6 +53,9 @@ def figure_uri(
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=size, layout="constrained")
         draw(*data, ax=figure.subplots(), **options)
+        # Laid out now, since the SVG renderer measures rasterized artists at the wrong resolution.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(
             file, format="svg", dpi=150, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
