@@ -20,7 +20,7 @@ SIZE = 100_000_000
 TABLES = {
     "decimals": (100, lambda random, shape: random.gamma(1, 1, shape).round(6), {}),
     "narrow": (5, lambda random, shape: random.gamma(1, 1, shape), {}),
-    "wide counts": (20_000, lambda random, shape: random.poisson(0.5, shape), {}),
+    "wide counts": (2_000, lambda random, shape: random.poisson(0.5, shape), {}),
     "gaps, semicolons, decimal commas": (
         100,
         lambda random, shape: np.where(

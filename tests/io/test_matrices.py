@@ -92,6 +92,10 @@ def test_an_archive_brings_names_and_labels_and_asks_which_matrix(tmp_path):
     data = read_matrix(tmp_path / "a.npz", key="second")
     assert (dense(data), data.labels, data.column_names) == ((2 * X).tolist(), ["1", "2", "2"], GENES)
     assert 'left out: "first"' in str(data)
+    assert dense(read_matrix(tmp_path / "a.npz", key="first", drop="A")) == X[:, 1:].tolist()
+    for option, message in ({"drop": "Z"}, 'no column named "Z"'), ({"id_column": "A"}, "is for tables"):
+        with pytest.raises(InputError, match=message):
+            read_matrix(tmp_path / "a.npz", key="first", **option)
 
 
 def test_10x_folders_and_files_are_turned(tmp_path):

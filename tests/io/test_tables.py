@@ -34,7 +34,7 @@ SAVED = {
     "units": CLEAN.replace("rice\n", "rice\n,kg,kg,g\n"),
     "empty rows": CLEAN.replace("\nNA", "\n\n  \n,,,\nNA") + ",,,,,\n\n",
     "totals": CLEAN + "Total,3.75,5703.5,0.875\n",
-    "a column of totals": "id,tea,café,rice,Total\n007,1.5,1200,0.25,1201.75\nNA,2.25,3,0.5,5.75\ns3,0,4500.5,.125,4500.6",
+    "a column of totals": "{},Total\n{},1201.75\n{},5.75\n{},4500.6".format(*CLEAN.split()),
     "footnote": CLEAN + ",,,\nSource: our own count,,,\n",
     "short header of R": CLEAN.replace("id,", ""),
     "short header, padded": CLEAN.replace("id,", "").replace("rice", "rice,").replace("007", '"007"'),
@@ -190,7 +190,7 @@ def test_missing_cells_and_rows_stay(read):
 
 
 def test_transpose_keeps_repeated_names_and_leaves_out_a_row_of_labels(read):
-    data = read("gene,s1,s2\nA,1,2\nA,3,4\nclass,0,1\n", transpose=True)
+    data = read("gene,s1,s2,s3\nA,1,2,9\nA,3,4,9\nB,9,9,9\nclass,0,1,0\n", transpose=True, drop=["B", "s3"])
     assert (data.values.tolist(), data.row_names, data.column_names) == (
         [[1, 3], [2, 4]],
         ["s1", "s2"],

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from partwise import __version__
-from partwise.cli.common import complain
 from partwise.runtime.errors import InputError
 
 # Commands are named by import path, and import the numerical libraries only when they run.
@@ -38,16 +37,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names may not fit the terminal's code page
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
             command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
             return command(*bound.args, **bound.kwargs) or 0
     except (InputError, CycloptsError) as error:
-        complain(f"error: {error}")
+        _complain(f"error: {error}")
     except OSError as error:
-        complain(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        _complain(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except MemoryError:
-        complain("error: out of memory; use less data, a sparse format or fewer components")
+        _complain("error: out of memory; use less data, a sparse format or fewer components")
     except KeyboardInterrupt:
-        complain("stopped; earlier results are unchanged")
+        _complain("stopped; earlier results are unchanged")
         return 130
     return 2
+
+
+def _complain(message: str) -> None:
+    from partwise.cli.common import complain  # a tenth of the time of --help
+
+    complain(message)

@@ -29,7 +29,7 @@ _METHODS = {
     "sskk": "SSKK",
 }
 _FILES = ("clusters.csv", "suspects.csv", "model.npz", "report.html", "summary.json")
-_OPTIONS = {"n_clusters": "--clusters", "n_components": "--clusters", "max_iter": "--max-iter"}
+_OPTIONS = {"n_clusters": "--clusters", "n_components": "--clusters", "max_iter or tol": "--max-iter"}
 _SHOWN_CLUSTERS = 12
 
 

@@ -47,6 +47,7 @@ class Table:
         dataset = self._numbers(features) if self.roles.texts is None else self._documents(self.roles.texts)
         dataset.row_names, dataset.labels = self._text(self.roles.ids), self._labels()
         dataset.notes = self.notes + self._account(features) + dataset.notes
+        dataset.is_table = True
         return dataset
 
     def _title(self, column: int) -> str:

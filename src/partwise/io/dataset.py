@@ -74,6 +74,8 @@ class Dataset:
     side_files: list[Path] = field(default_factory=list)
     samples_in_columns: bool = False
     """Set by a reader whose format says so. `read_matrix` then turns the matrix."""
+    is_table: bool = False
+    """Whether its reader has seen to the options that name columns."""
     absent_is_zero: bool = False
     """Whether the format leaves out columns of zeros."""
 

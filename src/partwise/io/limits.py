@@ -13,7 +13,7 @@ MOST_TEXT_BYTES = 2**31
 MOST_VALUES = 4_000_000_000
 LONGEST_EMPTY_SIDE = 20_000_000
 LARGEST_LOADED_BYTES = 2**30
-_BEST_COMPRESSION = 2_000  # values per byte; deflate, the best that these formats use, reaches 1,032
+BEST_COMPRESSION = 2_000  # values per byte; deflate, the best that these formats use, reaches 1,032
 
 
 def check_size(
@@ -22,15 +22,15 @@ def check_size(
     stored: int | None = None,
     *,
     on_disk: bool = False,
-    compressed: bool = False,
+    per_byte: float = BEST_COMPRESSION,
 ) -> None:
     """Refuse a matrix by its header alone.
 
-    `stored` counts the entries of a sparse one. `compressed` is for a format whose length bounds nothing.
+    `stored` counts the entries of a sparse one. `per_byte` is the most values that the format packs in a byte.
     """
     stored = math.prod(map(int, shape)) if stored is None else stored
     claim = f"{path} claims a matrix of {' x '.join(f'{side:,}' for side in shape)} with {stored:,} values"
-    if min(*shape, stored, 0) < 0 or (not compressed and stored > _BEST_COMPRESSION * _bytes_in(path)):
+    if min(*shape, stored, 0) < 0 or stored > per_byte * _bytes_in(path):
         raise InputError(f"{claim}, more than it can hold: it is damaged or cut short")
     if max(shape, default=0) > max(LONGEST_EMPTY_SIDE, stored):
         raise InputError(

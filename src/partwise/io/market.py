@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from partwise.io.dataset import Dataset, Request, listed
-from partwise.io.limits import check_size, reading
+from partwise.io.limits import BEST_COMPRESSION, check_size, reading
 from partwise.io.text import read_text
 from partwise.runtime.errors import InputError
 
@@ -24,7 +24,9 @@ def read_market(request: Request) -> Dataset:
     path = request.path
     with reading(path, "Matrix Market"):
         n_rows, n_columns, stored, *_ = mminfo(path)
-        check_size(path, (n_rows, n_columns), stored)
+        check_size(
+            path, (n_rows, n_columns), stored, per_byte=BEST_COMPRESSION if path.suffix == ".gz" else 1
+        )
         dataset = Dataset(values=mmread(path, spmatrix=False))
     files = {side: file for side in _NAME_FILES if (file := _name_file(path, side))}
     tables = {side: _read_names(file, request.encoding) for side, file in files.items()}

@@ -95,6 +95,8 @@ def read_matrix(
     dataset.path, dataset.values = path, _checked(dataset, path)
     if on_disk and dataset.in_memory:
         raise InputError(f"{path} cannot stay on disk; that takes an .npy, .h5, .h5ad or Zarr matrix")
+    if recipe is None and not dataset.is_table:
+        _refuse_table_options(dataset, request)
     dataset = _oriented(dataset, request)
     if recipe is not None:
         dataset = match_columns(dataset, recipe)
@@ -168,6 +170,14 @@ def _checked(dataset: Dataset, path: Path) -> Matrix:
         if hasattr(values, "check_format"):
             values.check_format(full_check=True)
         return sparse.csr_array(values, dtype=dtype)
+
+
+def _refuse_table_options(dataset: Dataset, request: Request) -> None:
+    for name in ("header", "id_column", "text_column", "decimal"):
+        if getattr(request, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} is for tables, and {request.path} is not one")
+    if unknown := sorted(set(request.drop) - {*(dataset.column_names or ()), *(dataset.row_names or ())}):
+        raise InputError(f"{request.path} has no column named {listed(unknown)} to drop")
 
 
 def _oriented(dataset: Dataset, request: Request) -> Dataset:

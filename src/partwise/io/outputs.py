@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, and with users' text kept as text."""
 
+import errno
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import shutil
 import signal
 import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from partwise.runtime.errors import InputError
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@]|'*[\t\r]")
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SEPARATOR = re.compile(r'[",;\t\r\n]')
 
 
@@ -52,7 +54,11 @@ def write_numbers(path: Path, header: Sequence[str], names: Iterable[str], rows:
 
 def _quoted(cell: Any) -> str:
     """A cell that stays whole, whichever separator a spreadsheet expects."""
-    text = "" if cell is None else str(escape_cell(cell))
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
+    if cell.isalnum():  # most ids, at a tenth of the cost
+        return cell
+    text = escape_cell(cell)
     return '"' + text.replace('"', '""') + '"' if _SEPARATOR.search(text) else text
 
 
@@ -80,7 +86,8 @@ def output_folder(folder: Path, inputs: Iterable[Path] = (), names: Iterable[str
     try:
         with _writing(folder):
             staging.mkdir(parents=True)
-        yield staging
+        with _writing(folder, only=_FULL):
+            yield staging
         with _writing(folder):
             _move_files(staging, folder, kept)
     finally:
@@ -125,10 +132,13 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def _writing(folder: Path, only: Collection[int] | None = None) -> Iterator[None]:
+    """Name `folder` in any error of the system, or in those with the numbers `only`."""
     try:
         yield
     except OSError as error:
+        if only is not None and error.errno not in only:
+            raise
         raise OSError(error.errno, f"cannot write here ({error.strerror})", str(folder)) from error
 
 

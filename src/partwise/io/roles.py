@@ -34,7 +34,9 @@ class Roles:
         return single | self.dropped | self.suspected
 
 
-def _find_columns(request: Request, names: list[str] | None, width: int, wanted: Iterable[str]) -> list[int]:
+def _find_columns(
+    request: Request, names: list[str] | None, width: int, wanted: Iterable[str], strict: bool = True
+) -> list[int]:
     """The positions of the columns that options name. A saved model's options may name absent ones."""
     positions: dict[str, int] = {}
     if wanted := list(wanted):
@@ -42,7 +44,7 @@ def _find_columns(request: Request, names: list[str] | None, width: int, wanted:
         positions |= {name.casefold(): column for column, name in enumerate(names or [])}
         positions |= {name: column for column, name in enumerate(names or [])}
     found = [positions.get(name, positions.get(name.strip().casefold())) for name in wanted]
-    if None in found and request.recipe is None:
+    if None in found and strict and request.recipe is None:
         name = wanted[found.index(None)]
         near = get_close_matches(name, names or [], 3, 0.5) or names
         known = f"it has {listed(near, 8)}" if near else f"its columns are numbered 1 to {width}"
@@ -57,8 +59,9 @@ def roles_by_name(request: Request, names: list[str] | None, width: int, first_r
         return next(iter(_find_columns(request, names, width, [] if name is None else [name])), None)
 
     roles = Roles(find(request.id_column), find(request.label_column), find(request.text_column))
-    roles.dropped = set(_find_columns(request, names, width, request.drop))
-    roles.kept = set(_find_columns(request, names, width, request.keep))
+    # In a table that will be turned, these may name rows.
+    roles.dropped = set(_find_columns(request, names, width, request.drop, strict=not request.transpose))
+    roles.kept = set(_find_columns(request, names, width, request.keep, strict=not request.transpose))
     if names and request.recipe and request.recipe.idf is None:
         known = set(request.recipe.column_names or ())
         roles.kept |= {

@@ -57,7 +57,7 @@ def read_parquet(request: Request) -> Dataset:
     with reading(request.path, "Parquet"):
         header = parquet.read_metadata(request.path)
         # Runs of equal values compress without bound, so the file's length says nothing.
-        check_size(request.path, (header.num_rows, header.num_columns), compressed=True)
+        check_size(request.path, (header.num_rows, header.num_columns), per_byte=np.inf)
         frame = pd.read_parquet(request.path)
     if frame.empty:
         raise InputError(f"{request.path} is empty")

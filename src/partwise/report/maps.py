@@ -9,7 +9,7 @@ _GAP = 1.35  # between two centres, as a multiple of their radii together
 
 
 def cluster_map(embedding: Array, clusters: Array) -> Array:
-    """A point for each row. Clusters are discs, alike ones lie close, and rows lean to those they resemble."""
+    """A point for each row. Clusters are discs, alike ones lie close, and rows lean to those like them."""
     clusters = np.unique(clusters, return_inverse=True)[1]
     rows = np.asarray(embedding, float)
     rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
