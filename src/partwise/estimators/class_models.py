@@ -86,6 +86,7 @@ class Cones:
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", ".* components are dead")  # a class may need fewer
             parallel_map(fit_class, range(len(classes)))
         return cls(parts)
 

@@ -141,17 +141,28 @@ def upright(values: Array, orientation: int) -> Array:
 def _colours(image: Image.Image, path: Path) -> Array:
     if image.mode.startswith("I") or image.mode == "F":
         return np.asarray(image, np.uint16 if image.format == "PPM" else None)
-    if image.format == "PNG" and image.tile[0].args == "RGB;16B":  # Pillow would keep 8 of the bits
+    if image.format == "PNG" and str(image.tile[0].args).endswith(";16B"):  # Pillow would keep 8 of the bits
         import imagecodecs
 
-        return imagecodecs.png_decode(path.read_bytes())
+        return _on_white(imagecodecs.png_decode(path.read_bytes()))
     # Strip by strip, since converting a whole image makes three more copies of it.
     values = np.empty((image.height, image.width, 3), np.uint8)
     for rows in strips(values):
         strip = image.crop((0, rows.start, image.width, rows.stop))
         if strip.has_transparency_data:
-            strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
-        values[rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+            values[rows] = _on_white(np.array(strip.convert("RGBA")))[..., :3]
+        else:
+            values[rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return values
+
+
+def _on_white(values: Array) -> Array:
+    """Unsigned `values` (height, width, channels) with their alpha, if they have one, blended away in place."""
+    if values.shape[2] in (2, 4) and values.dtype.kind == "u":
+        white = np.float32(np.iinfo(values.dtype).max)
+        for rows in strips(values):
+            colours, alpha = values[rows, :, :-1], values[rows, :, -1:] / white
+            colours[:] = np.rint(white + alpha * (colours - white))
     return values
 
 
@@ -174,6 +185,8 @@ def _read_tiff(path: Path, max_pixels: int) -> Array | None:
         values = series.asarray()
         if others:
             values = np.moveaxis(values, series.axes.index(others[0]), -1)
-        if planes == 2 and tifffile.EXTRASAMPLE.UNASSALPHA not in page.extrasamples:  # two stains
+        if tifffile.EXTRASAMPLE.UNASSALPHA in page.extrasamples:
+            values = _on_white(values)
+        elif planes == 2:  # two stains
             values = np.pad(values, ((0, 0), (0, 0), (0, 1)))
         return upright(values, page.tags.valueof("Orientation", 1))

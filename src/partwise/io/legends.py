@@ -12,12 +12,12 @@ NO_CLASS = {"__ignore__", "ignore", "unknown", "unlabeled", "unlabelled", "void"
 _USUAL_NAMES = ["legend.txt", "legend.csv", "classes.txt", "classes.csv", "class_names.txt", "labelmap.txt"]
 _HEADINGS = {"class", "classes", "class name", "class_name", "label", "labels", "name", "names"}
 
-_GAP = r"""[\s,;:=|"()]"""
-_HEX = re.compile(rf"(?<![^\s,;:=|\"])#([0-9a-f]{{6}})(?!\w)|^([0-9a-f]{{6}})(?={_GAP})", re.IGNORECASE)
+_GAP = r"""[\s,;:|"()]"""
+_HEX = re.compile(rf"(?<![^\s,;:|\"])#([0-9a-f]{{6}})(?!\w)|^([0-9a-f]{{6}})(?={_GAP})", re.IGNORECASE)
 # The last three numbers in a row, since an index may come just before them.
 _RGB = re.compile(rf"(?<![\w.-])(\d+){_GAP}+(\d+){_GAP}+(\d+)(?!\w|{_GAP}+\d+(?:{_GAP}|$))")
 # A number after a mere space belongs to the name, as in "zone 2".
-_INDEX = re.compile(rf"^{_GAP}*(-?\d+)\.?(?={_GAP}+\S)|[\t,;:=|][ \"]*(-?\d+){_GAP}*$")
+_INDEX = re.compile(rf"^{_GAP}*(-?\d+)\.?(?={_GAP}+\S)|[\t,;:|][ \"]*(-?\d+){_GAP}*$")
 
 
 class Entry(NamedTuple):
@@ -65,6 +65,7 @@ def read_legend(path: Path) -> list[Entry]:
 
 def _entry(line: str, path: Path, number: int) -> Entry:
     colour = value = None
+    line = re.sub(r"(?<=\w)\s*=(?=\s*[\w#])", ",", line)
     if found := _HEX.search(line):
         colour = int(found[1] or found[2], 16)
     elif found := _RGB.search(line):
@@ -75,7 +76,8 @@ def _entry(line: str, path: Path, number: int) -> Entry:
         line = f"{line[: found.start()]},{line[found.end() :]}"
     if found := _INDEX.search(line):
         value, line = int(found[1] or found[2]), line[: found.start()] + line[found.end() :]
-    return Entry(unescape_cell(" ".join(line.split()).strip(' ,;:=|"')), value, colour)
+    name = " ".join(line.split()).strip(' ,;:|"')
+    return Entry(unescape_cell(name), value, colour)
 
 
 def _check_entries(path: Path, entries: dict[int, Entry]) -> None:

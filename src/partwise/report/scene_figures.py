@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from partwise.report.figures import _axis, colours
+from partwise.report.figures import colours, current_axis
 from partwise.report.overlays import blend, palette
 from partwise.report.page import figure_text
 from partwise.runtime.errors import InputError
@@ -29,7 +29,7 @@ def plot_overlay(image: Any, labels: Array, labeler: Any = None, *, ax: Axes | N
     ax : matplotlib Axes, optional
         By default, the current one.
     """
-    ax, shades, labels = _axis(ax), palette(labeler), np.asarray(labels)
+    ax, shades, labels = current_axis(ax), palette(labeler), np.asarray(labels)
     names = {UNKNOWN: "unknown"} | getattr(labeler, "names_", {})
     ax.imshow(blend(image, labels, shades))
     keys = [Patch(color=shades[index] / 255) for index in np.unique(labels)]
@@ -41,7 +41,7 @@ def plot_overlay(image: Any, labels: Array, labeler: Any = None, *, ax: Axes | N
 
 def plot_confusion(confusion: Array, names: Sequence[Any], *, ax: Axes | None = None) -> Axes:
     """Draw a confusion matrix (true class by predicted class) as percentages of each true class."""
-    ax, confusion = _axis(ax), np.asarray(confusion)
+    ax, confusion = current_axis(ax), np.asarray(confusion)
     shares = 100 * confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=100)
     texts = [figure_text(name, 16) for name in names]
@@ -69,7 +69,7 @@ def plot_class_tree(model: Any, names: Sequence[Any] | None = None, *, ax: Axes 
     """
     if (tree := getattr(model, "tree_", model)) is None:
         raise InputError('this model has no class tree; fit it with method="tree"')
-    ax, inks = _axis(ax), colours(2)
+    ax, inks = current_axis(ax), colours(2)
     names = getattr(model, "classes_", range(len(tree.children) + 1)) if names is None else names
     order = [leaf for branch in tree.forks()[-1] for leaf in branch]
     nodes: list[tuple[float, float]] = [(0, order.index(leaf)) for leaf in range(len(order))]
@@ -93,7 +93,7 @@ def plot_dispersion(
     dispersions: Array, advantages: Array, names: Sequence[Any], *, ax: Axes | None = None
 ) -> Axes:
     """Draw NMF's advantage over PCA against each class's dispersion. Both have the shape (seeds, classes)."""
-    ax = _axis(ax)
+    ax = current_axis(ax)
     x, y = np.mean(dispersions, axis=0), np.mean(advantages, axis=0)
     ax.axhline(0, color="#8a9099", lw=1)
     ax.errorbar(x, y, np.std(advantages, axis=0), np.std(dispersions, axis=0), "o", color=colours(1)[0], lw=1)

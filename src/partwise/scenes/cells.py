@@ -24,6 +24,7 @@ class View(NamedTuple):
     ranks: tuple[int, ...]  # the numbers of axes at which the error is taken
     local: bool = False  # whether its error can mark a region as unknown
     shown: bool = False  # whether the network also sees the description itself
+    wide: bool = False  # whether it describes the surroundings at large; such views come last
 
 
 class Describer(Protocol):

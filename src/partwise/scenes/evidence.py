@@ -16,7 +16,7 @@ _HEIGHTS = 6
 
 @dataclass(frozen=True)
 class ViewModels:
-    """The subspaces of every class, for each view of a cell."""
+    """The subspaces of every class, for each view of a cell. The wide views may be left out."""
 
     subspaces: tuple[Subspaces, ...]
 
@@ -36,7 +36,7 @@ class ViewModels:
     def examine(self, views: Sequence[View], described: Sequence[Array]) -> tuple[Array, Array]:
         """The evidence (cells, inputs) about the cells that are `described`, and how novel each one is."""
         errors, shown, local = [], [], []
-        for view, subspaces, X in zip(views, self.subspaces, described, strict=True):
+        for view, subspaces, X in zip(views, self.subspaces, described, strict=False):
             errors.append(subspaces.errors(X, view.ranks))
             if view.local:
                 local.append(errors[-1][-1] ** 2)

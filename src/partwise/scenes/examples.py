@@ -1,6 +1,6 @@
 """The labelled images as samples of cells. Images are read one at a time, and only a few are kept."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
@@ -84,20 +84,25 @@ def check_classes(classes: Array) -> None:
         raise InputError(f"the masks label {found}; label two classes or more, such as the background too")
 
 
-def choose_side(masks: Sequence[Array]) -> int:
-    """The pixels on a side of a cell: about a quarter of the way across a typical region."""
-    changes = span = labelled = 0
+def choose_side(masks: Iterable[Array]) -> tuple[int, float]:
+    """The pixels on a side of a cell, so that a few fit across the narrower classes; and the typical area."""
+    pixels, borders, areas, span = np.zeros(256), np.zeros(256), [], 0
     for mask in masks:
-        for lines in mask, mask.T:
-            for line in lines[:: 1 + len(lines) // 64]:
-                known = line[line != UNKNOWN]
-                changes += int(np.count_nonzero(known[1:] != known[:-1]))
-                span, labelled = span + len(line) * bool(len(known)), labelled + len(known)
-    # Scribbles do not show how small the regions are.
-    most = np.median([mask.size for mask in masks]) ** 0.5 / (24 if labelled > span / 3 else 96)
-    side = min(max(CELL, most), span / max(changes, 1) / 4)
+        areas.append(mask.size)
+        for line in (line for lines in (mask, mask.T) for line in lines[:: 1 + len(lines) // 64]):
+            known = line[line != UNKNOWN]
+            changes = np.flatnonzero(known[1:] != known[:-1])
+            pixels += np.bincount(known, minlength=256)
+            borders += np.bincount(np.r_[known[changes], known[changes + 1]], minlength=256)
+            span += len(line)
+    area = float(np.median(areas))
+    if pixels.sum() < span / 4:  # scribbles do not show how wide the regions are
+        side = max(CELL, area**0.5 / 96)
+    else:
+        widths = 2 * pixels[pixels > 0] / np.maximum(borders[pixels > 0], 1)
+        side = min(max(CELL, area**0.5 / 24), np.quantile(widths, 0.25) / 2.2)
     # Whole ratios to the measured size resample cleanly.
-    return CELL * round(side / CELL) if side > 0.7 * CELL else CELL // (2 if side > 0.4 * CELL else 3)
+    return CELL * int(side / CELL + 0.3) or CELL // (2 if side > 0.4 * CELL else 3), area
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from partwise.estimators.validation import check_count
 from partwise.kernels.histograms import count_colours
 from partwise.kernels.memory import frozen
 from partwise.runtime.types import Array
@@ -34,7 +35,7 @@ def colour_histograms(image: Any, grid: int = GRID) -> Array:
     >>> pw.colour_histograms(np.zeros((40, 60, 3), np.uint8)).shape
     (100, 512)
     """
-    pixels = as_bytes(image)
+    pixels, grid = as_bytes(image), check_count("grid", grid)
     rows, columns = (cell_edges(side, grid) for side in pixels.shape[:2])
     counts = np.zeros((grid, grid, 512), np.int32)
     count_colours(frozen(pixels), rows, columns, counts)

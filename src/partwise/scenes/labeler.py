@@ -194,10 +194,8 @@ class SceneLabeler(BaseEstimator):
         )
 
     def _fit_cells(self, labelled: LabelledImages, seed: int) -> None:
-        masks = [labelled.pair(index)[1] for index in labelled.probes]
-        self.patch_size_ = self.patch_size or choose_side(masks)
-        self.area_, self.framed_ = float(np.median([mask.size for mask in masks])), bool(self.position)
-        del masks
+        side, self.area_ = choose_side(labelled.pair(index)[1] for index in labelled.probes)
+        self.patch_size_, self.framed_ = self.patch_size or side, bool(self.position)
         areas = self._learn(labelled, self.position, seed)
         if self.position is None and any(self._side(area) != self.patch_size_ for area in areas):
             self._learn(labelled, True, seed)  # photographs of several resolutions, now each at its own scale

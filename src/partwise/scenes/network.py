@@ -13,9 +13,10 @@ from partwise.runtime.types import Array
 
 _HIDDEN = 64
 _BATCH = 256
-_EPOCHS, _LEAST_STEPS = 8, 250
-_RATE, _DECAY = 4e-3, 1.0
+_EPOCHS, _LEAST_STEPS = 6, 250
+_RATE, _DECAY = 4e-3, 0.3
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.2, 0.3
+_LEAST_SPREAD = 0.15  # keeps an input that hardly varies in training from being blown up
 _MASKS = 1024  # rows of dropout masks that are drawn once; each batch takes a run of them
 
 
@@ -36,7 +37,7 @@ class Network:
         """Minimise the cross-entropy on `rows` by AdamW."""
         random = np.random.default_rng(seed)
         sample = evidence[rows[:: 1 + len(rows) // 10_000]]
-        centre, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + np.float32(0.02))
+        centre, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + np.float32(_LEAST_SPREAD))
         centre[-cls.optional :], scale[-cls.optional :] = 0, 4
         width = len(centre)
         weights = [

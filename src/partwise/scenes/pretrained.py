@@ -40,7 +40,7 @@ class External:
 
     tile: ClassVar = 36
     margin: ClassVar = 4
-    views: ClassVar = (View((0, 4, 16), local=True, shown=True), View((0, 4, 16)), View((0,)))
+    views: ClassVar = (View((0, 4, 16), local=True, shown=True), View((0, 4, 16)), View((0,), wide=True))
 
     def survey(self, pixels: Array) -> Callable[[Array], list[Array]]:
         """Measure a tile of whole cells, and return the function that gives the `views` of some of them."""

@@ -8,7 +8,7 @@ from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 from partwise.scenes.cells import Grid, Tile, tiles
 
-_ROUNDS = 12
+_ROUNDS = 16
 _CONTRAST = 25  # the summed difference of two cells' channels at which their exchange falls to 1/e
 _TILE = 192
 

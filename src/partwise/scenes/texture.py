@@ -29,12 +29,14 @@ _TEXTON_WINDOWS = 20_000
 # Each histogram's bins, and the count of a cell over which it is spread.
 _COLOUR = ((125, 16), (16, 48), (12, 48), (13, 48))
 _PATTERN = ((48, 144), (59, 144), (48, 36), (59, 36), (48, 9))
-# Each view pools one group of histograms (colour, pattern, textons) over so many cells down and across.
+# Each view pools one group of histograms over so many cells down and across. The groups are colour,
+# pattern, textons and the mean colour, which has no bins whose edges a slight shift could cross.
 _VIEWS = {
+    (3, 0, 0): View((0, 1)),
     **{(group, 0, 0): View((0, 4, 16)) for group in range(2)},
     **{(group, 1, 1): View((0, 4, 16), local=True) for group in range(3)},
     **{(group, 2, 2): View((0, 4, 16)) for group in range(3)},
-    **{(group, down, 16): View((0,)) for down in (1, 16) for group in range(3)},
+    **{(group, down, 16): View((0,), wide=True) for down in (1, 16) for group in range(3)},
 }
 
 
@@ -76,6 +78,7 @@ class Texture:
             _count(_colours(np.asarray(picture.reduce(3)), third), _COLOUR, shape),
             _count(patterns, _PATTERN, shape),
             self._count_textons(full, third, shape),
+            _mean_colours(picture),
         ]
 
         def describe(cells: Array) -> list[Array]:
@@ -104,6 +107,12 @@ def _count(
         count_words(words, first, sums[1:, 1:])
     integrate(sums)
     return sums, np.repeat(1 / totals, sizes).astype(np.float32)
+
+
+def _mean_colours(picture: Image.Image) -> tuple[Array, Array]:
+    sums = np.pad(np.asarray(picture.reduce(CELL), np.int32), ((1, 0), (1, 0), (0, 0)))
+    integrate(sums)
+    return sums, np.full(3, 1 / 64, np.float32)
 
 
 def _pool(sums: Array, weights: Array, cells: Array, reach: tuple[int, int]) -> Array:

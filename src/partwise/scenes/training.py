@@ -21,6 +21,8 @@ _FOLDS = 4
 _MOST_CELLS, _MOST_VALUES = 120_000, 60_000_000  # for the networks: cells, and cells times inputs
 _MODEL_CELLS, _MOST_MODEL_CELLS = 800, 24_000  # for the subspaces: of each class, and in all
 _BALANCE = 0.25  # a class is sampled in proportion to its area to the power of 1 minus this
+_FAMILIAR = 0.4  # the share of cells that are examined under models that have seen them
+_LEAST_STRETCHES = 3
 _LEAST_IMAGES = 4  # to judge position by
 _SOME_GAIN = 0.005
 
@@ -42,8 +44,11 @@ def learn_cells(
     cells = examples.cells[_balanced(examples.cells.classes, random)]
     classes, codes = np.unique(cells.classes, return_inverse=True)
     folds = deal_rows(codes, cells.images, _FOLDS, random)
-    *held_out_models, models = _fit_models(examples, describer, cells, codes, folds, random, advance)
-    evidence, novelty = _examine(examples, describer, cells, folds, held_out_models, advance)
+    models = _fit_models(examples, describer, cells, codes, folds, random, advance)
+    # Errors under models that never saw the image teach the network about new images, and the others
+    # about images like the training ones. The two together did better than either on held-out images.
+    held = (random.random(len(cells)) > _FAMILIAR) & (folds >= 0)
+    evidence, novelty = _examine(examples, describer, cells, np.where(held, folds, _FOLDS), models, advance)
 
     def fit_network(fold: int) -> Network:
         network = Network.fit(evidence, codes, np.flatnonzero(folds != fold), len(classes), seed + fold)
@@ -51,20 +56,24 @@ def learn_cells(
         return network
 
     networks = parallel_map(fit_network, range(_FOLDS))
+    if not held.any():  # a cell or two of each class
+        held[:] = True
+    evidence, folds, truth = evidence[held], folds[held], codes[held]
     placed = _held_out_odds(networks, evidence, folds)
     evidence[:, -Network.optional :] = 0
     unplaced = _held_out_odds(networks, evidence, folds)
     framed = bool(position)
     if position is None:
-        position, framed = _weigh_position((placed - unplaced)[np.arange(len(codes)), codes], cells.images)
+        position, framed = _weigh_position(
+            (placed - unplaced)[np.arange(len(truth)), truth], cells.images[held]
+        )
     odds = placed if position else unplaced
-    gain = Calibration.fit(-odds.astype(float), np.empty((len(odds), 0)), codes).slope
-    thresholds = np.quantile(novelty, np.linspace(0, 1, 1001))
-    classifier = CellClassifier(
-        classes, models, Network.average(networks, np.clip(gain, 0.25, 2)), position, thresholds
-    )
-    weights = (np.bincount(examples.cells.classes)[classes] / np.bincount(codes))[codes]
-    return Lesson(classifier, float(np.average(odds.argmax(axis=1) == codes, weights=weights)), framed)
+    gain = Calibration.fit(-odds.astype(float), np.empty((len(odds), 0)), truth).slope
+    network = Network.average(networks, np.clip(gain, 0.25, 2))
+    novelties = np.quantile(novelty[held], np.linspace(0, 1, 1001))
+    areas = np.bincount(examples.cells.classes)[classes] / np.bincount(codes)
+    accuracy = float(np.average(odds.argmax(axis=1) == truth, weights=areas[truth]))
+    return Lesson(CellClassifier(classes, models[-1], network, position, novelties), accuracy, framed)
 
 
 def _balanced(classes: Array, random: np.random.Generator) -> Array:
@@ -98,7 +107,10 @@ def _fit_models(
         )
     )
     sample, codes, folds = cells[rows], codes[rows], folds[rows]
-    found = {}
+    # Surroundings that never vary in training teach nothing, and would make every new image look odd.
+    stretches = np.column_stack([sample.images, sample.places // (2 * describer.margin)])
+    varied = len(np.unique(stretches, axis=0)) >= _LEAST_STRETCHES
+    views, found = [view for view in describer.views if varied or not view.wide], {}
 
     def describe(pixels: Array, tile: Tile, rows: Array) -> None:
         found[rows[0]] = rows, describer.survey(pixels)(sample.places[rows] - tile.corner)
@@ -114,7 +126,7 @@ def _fit_models(
     )
     return [
         ViewModels.fit(
-            describer.views,
+            views,
             described,
             [np.flatnonzero((codes == code) & (folds != fold)) for code in range(n_classes)],
             seed,
@@ -131,7 +143,7 @@ def _examine(
     models: list[ViewModels],
     advance: Callable[[], object],
 ) -> tuple[Array, Array]:
-    """The evidence and novelty of `cells`, each under the models that did not see its fold."""
+    """The evidence and novelty of `cells`, each under the `models` that `folds` gives it."""
     found = []
 
     def examine(pixels: Array, tile: Tile, rows: Array) -> None:
