@@ -89,8 +89,14 @@ class ClusterShards(Shards):
         return self.states[group]
 
     def _submit(self, group: int, function: Callable[..., Any], *args: Any) -> Any:
+        import dask
+
         home = self.homes[group]
-        return self.client.submit(function, *args, pure=False, workers=home, allow_other_workers=bool(home))
+        # The parts travel inside the task on purpose: scattered data could not be replayed.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            return self.client.submit(
+                function, *args, pure=False, workers=home, allow_other_workers=bool(home)
+            )
 
     def _in_order(self, results: Any) -> list[Any]:
         found = {

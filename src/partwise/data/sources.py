@@ -28,7 +28,8 @@ def float_type(X: Any) -> Any:
 def as_shards(X: Any, rank: int = 0, prepare: Callable[[Matrix], Any] = as_data, dtype: Any = None) -> Shards:
     """Cut a matrix from `check_rows` into shards, whose data is `prepare(block)`.
 
-    `dtype` may widen it to float64. A matrix in memory stays whole, unless a `rank` is given and blocks would repay threads at that rank.
+    `dtype` may widen it to float64. A matrix in memory stays whole, unless a `rank` is given and blocks
+    would repay threads at that rank.
     """
     dtype = dtype or float_type(X)
     if is_dask(X) and (client := current_client()):

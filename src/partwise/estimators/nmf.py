@@ -1,6 +1,7 @@
 """Non-negative matrix factorization."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import astuple
 from functools import partial
 from os import PathLike
@@ -15,6 +16,7 @@ from partwise.data.disk import check_layout, is_dask, is_partitioned
 from partwise.data.sources import float_type, map_rows
 from partwise.estimators import nmf_settings as settings
 from partwise.estimators.nmf_reading import ReadingMixin
+from partwise.estimators.nmf_settings import generator
 from partwise.estimators.validation import check_amount, check_columns, check_count, check_rows
 from partwise.runtime.devices import is_tensor, to_host, to_tensor
 from partwise.runtime.errors import InputError
@@ -23,15 +25,16 @@ from partwise.runtime.types import Array, Matrix, Seed
 from partwise.solver.checkpoint import Checkpoint
 from partwise.solver.loop import Callback
 from partwise.solver.nmf.coding import encode, measure
-from partwise.solver.nmf.fit import Fit, first_step, run, run_saving, signature, step_from
+from partwise.solver.nmf.first_step import first_step, step_from
+from partwise.solver.nmf.fit import Fit, Limits, run, run_saving, signature
 from partwise.solver.nmf.problem import Problem, as_problem
 from partwise.solver.nmf.restarts import best_of
 from partwise.solver.nmf.rule import Share
 from partwise.solver.nmf.starts import random_parts
-from partwise.solver.nmf.step import Alternation
+from partwise.solver.nmf.step import Alternation, Method
 from partwise.solver.nmf.stream import Memory, learn
 
-_FIRST_BATCH_ITERATIONS = 5
+_FIRST_BATCH = Limits(max_iter=5)
 
 
 class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -223,30 +226,19 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         first = not hasattr(self, "components_")
         with using_threads(self.n_jobs):
             X = check_rows(self, X, reset=first, device=self.device, **settings.value_rules(self))
-            rank = settings.rank_of(self, (X.shape[1],) * 2) if first else self.n_components_
+            rank = settings.rank_of(self, (X.shape[1], X.shape[1])) if first else self.n_components_
             problem = self._problem(X, rank, sample_weight, None)
-            method = settings.method_of(self, problem.totals, X.shape[1], rank)
+            method_for = partial(settings.method_of, self, n_columns=X.shape[1], rank=rank)
             if first:
-                step = first_step(
-                    problem, method, settings.start_of(self), rank, settings.generator(self.random_state)
-                )
-                self._keep(problem, run(step, _FIRST_BATCH_ITERATIONS, 0), float_type(X))
-                self.n_samples_seen_ = 0.0
-            elif self._memory is None:  # after `fit`, whose rows are gone: this batch stands in for them
-                self._memory = learn(problem, method, self.components_.T, None, 0)[1].scaled(
-                    self.n_samples_seen_ / problem.totals.rows
-                )
-            seen, memory = self.n_samples_seen_, self._memory and Memory(*self._memory)
-            if memory:
-                memory = memory.faded(seen, problem.totals.rows)
-                method = settings.method_of(self, memory.totals_with(problem), X.shape[1], rank)
-            novelty = problem.totals.rows / (seen + problem.totals.rows)
-            fit, memory = learn(problem, method, self.components_.T, memory, novelty)
-        history = [] if first else self.loss_history_
-        self._keep(problem, fit, self.components_.dtype)
-        self.loss_history_ = np.append(history, self.loss_history_)
-        self.n_iter_, self.n_samples_seen_ = len(self.loss_history_), seen + problem.totals.rows
-        self._memory: tuple[Array, ...] | None = tuple(memory)
+                parts = run(self._starter(problem, method_for(problem.totals), rank)(0), _FIRST_BATCH).parts
+                history, seen, memory, dtype = [], 0.0, None, float_type(X)
+            else:
+                parts, history, seen = self.components_.T, list(self.loss_history_), self.n_samples_seen_
+                memory, dtype = Memory(*self._memory) if self._memory else None, parts.dtype
+            fit, memory = learn(problem, method_for, parts, memory, seen)
+        fit.progress.history[:0] = history
+        self._keep(problem, fit, dtype, tuple(memory))
+        self.n_samples_seen_ += seen
         return self
 
     def transform(self, X: Matrix, cell_weight: Matrix | None = None) -> Array:
@@ -278,39 +270,39 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _fit(self, X: Matrix, W: Any, H: Any, sample_weight: Any, cell_weight: Any) -> Problem:
         X = check_rows(self, X, reset=True, device=self.device, **settings.value_rules(self))
         rank, runs = settings.rank_of(self, X.shape, H, W), check_count("n_init", self.n_init)
-        check_count("max_iter", self.max_iter)
-        check_amount("tol", self.tol)
+        tol = check_amount("tol", self.tol)
+        limits = Limits(check_count("max_iter", self.max_iter), tol, self._report, exact=tol > 0)
         if runs > 1 and (self.checkpoint is not None or is_dask(X)):
             raise InputError("n_init above 1 cannot be used with a checkpoint or a Dask array")
         problem = self._problem(X, rank, sample_weight, cell_weight)
         method = settings.method_of(self, problem.totals, X.shape[1], rank)
-        given, rng = (
-            settings.given_start(self, method, W, H, X.shape, rank),
-            settings.generator(self.random_state),
-        )
-
-        def start(number: int = 0) -> Alternation:
-            if given and number == 0:
-                return step_from(problem, method, *given)
-            return first_step(problem, method, random_parts if number else settings.start_of(self), rank, rng)
-
+        start = self._starter(problem, method, rank, W, H)
         vars(self).pop("consensus_", None)
         if runs > 1:
-            fit, self.consensus_ = best_of(
-                problem, runs, lambda number: run(start(number), self.max_iter, self.tol, self._report)
-            )
+            fit, self.consensus_ = best_of(problem, runs, lambda number: run(start(number), limits))
         elif self.checkpoint is not None:
-            checkpoint = Checkpoint(
-                self.checkpoint,
-                check_amount("checkpoint_every", self.checkpoint_every),
-                signature(problem, method, rank),
-            )
-            fit = run_saving(checkpoint, problem, method, start, self.max_iter, self.tol, self._report)
+            seconds = check_amount("checkpoint_every", self.checkpoint_every)
+            checkpoint = Checkpoint(self.checkpoint, seconds, signature(problem, method, rank))
+            fit = run_saving(checkpoint, problem, method, partial(start, 0), limits)
         else:
-            fit = run(start(), self.max_iter, self.tol, self._report)
+            fit = run(start(0), limits)
         self._keep(problem, fit, float_type(X))
-        self._warn(fit)
+        self._warn(fit.sizes[method.penalty.held :])
         return problem
+
+    def _starter(
+        self, problem: Problem, method: Method, rank: int, W: Any = None, H: Any = None
+    ) -> Callable[[int], Alternation]:
+        """The function that sets up each run by its number."""
+        given = settings.given_start(self, method, W, H, problem.shards.shape, rank)
+        first, rng = settings.start_of(self), generator(self.random_state)
+
+        def start(number: int) -> Alternation:
+            if given and number == 0:
+                return step_from(problem, method, *given)
+            return first_step(problem, method, random_parts if number else first, rank, rng)
+
+        return start
 
     def _problem(self, X: Any, rank: int, sample_weight: Any, cell_weight: Any) -> Problem:
         return as_problem(
@@ -327,7 +319,7 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             print(f"iteration {iteration}: objective {objective:.6g}")
         return self.callback and self.callback(iteration, objective)
 
-    def _keep(self, problem: Problem, fit: Fit, dtype: Any) -> None:
+    def _keep(self, problem: Problem, fit: Fit, dtype: Any, memory: tuple[Array, ...] | None = None) -> None:
         self.components_, self.n_components_ = fit.parts.astype(dtype, copy=False).T, fit.parts.shape[1]
         self.loss_history_, self.converged_ = np.array(fit.progress.history), fit.progress.converged
         self.n_iter_, self.n_missing_ = len(self.loss_history_), problem.totals.missing
@@ -335,23 +327,15 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.reconstruction_err_ = float(np.sqrt(2 * fit.loss))
         self.explained_ = _explained(fit.loss, settings.rule_of(self).baseline(problem.totals), problem.size)
         self.shares_ = fit.sizes / (fit.sizes.sum() or 1)
-        self._share, self._memory = fit.share and astuple(fit.share), None
+        self._share, self._memory = fit.share and astuple(fit.share), memory
 
-    def _warn(self, fit: Fit) -> None:
+    def _warn(self, sizes: Array) -> None:
         if self.tol > 0 and not self.converged_ and self.n_iter_ >= self.max_iter:
             message = f"NMF had not converged after {self.n_iter_} iterations; raise max_iter or tol"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        held = 0 if self.fixed_components is None else len(self.fixed_components)
-        if dead := np.count_nonzero(fit.sizes[held:] == 0):
-            cause = (
-                "the penalty"
-                if fit.share and (fit.share.linear.any() or self.alpha_H != "same" or self.component_sparsity)
-                else "n_components"
-            )
-            message = (
-                f"{dead} of the {self.n_components_} components are dead: no row uses them; lower {cause}"
-            )
-            warnings.warn(message, UserWarning, stacklevel=4)
+        if dead := np.count_nonzero(sizes == 0):
+            message = f"{dead} of the {self.n_components_} components are dead: no row uses them"
+            warnings.warn(f"{message}; lower the rank or any penalty", UserWarning, stacklevel=4)
 
     @property
     def _n_features_out(self) -> int:

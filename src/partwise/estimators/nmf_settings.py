@@ -13,12 +13,13 @@ from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.solver.nmf.divergence import Divergence, MultiplicativeDivergence
-from partwise.solver.nmf.fit import Method, Start
+from partwise.solver.nmf.first_step import Start
 from partwise.solver.nmf.frobenius import Frobenius, MultiplicativeFrobenius
 from partwise.solver.nmf.penalty import Penalty, Side
 from partwise.solver.nmf.problem import Totals
 from partwise.solver.nmf.rule import Rule
 from partwise.solver.nmf.starts import nndsvd_parts, random_parts, rotated_parts
+from partwise.solver.nmf.step import Method
 
 _FIRST_ERROR = 0.1  # the relative squared error that the automatic ridge assumes until the fit does better
 _POWERS = {"frobenius": 2, "kullback-leibler": 1, "kl": 1, 2: 2, 1: 1}
@@ -94,14 +95,13 @@ def method_of(model: Any, totals: Totals, n_columns: int, rank: int) -> Method:
         bool(model.sum_to_one),
         2 * ridge / squares / _FIRST_ERROR if model.ridge == "auto" and not plain_ridge else 0.0,
     )
-    return Method(rule, None if penalty == Penalty() else penalty, fixed, extrapolate=model.solver != "mu")
+    return Method(rule, penalty, fixed, extrapolate=model.solver != "mu")
 
 
 def given_start(
     model: Any, method: Method, W: Any, H: Any, shape: tuple[int, int], rank: int
 ) -> tuple[Array, Array | None] | None:
     """Copies of the parts and codes that the user gave, if any."""
-    start_of(model)
     if H is None:
         if W is not None or model.init == "custom":
             raise InputError('a given start needs H: call fit(X, H=H) or fit(X, W=W, H=H) with init="custom"')

@@ -15,13 +15,14 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.solver.nmf.coding import encode
-from partwise.solver.nmf.fit import Fit, Method, run, step_from
+from partwise.solver.nmf.first_step import step_from
+from partwise.solver.nmf.fit import Fit, Limits, run
 from partwise.solver.nmf.problem import Problem, as_problem
 from partwise.solver.nmf.starts import beside, rotated, singular_vectors
-from partwise.solver.nmf.step import Alternation
+from partwise.solver.nmf.step import Alternation, Method
 
 _ROW_FOLDS, _COLUMN_FOLDS = 5, 4
-_MAX_ITER, _TOL = 200, 5e-4
+_LIMITS = Limits(max_iter=200, tol=5e-4)
 _NEGLIGIBLE = 1e-5  # of the trivial model's loss: below this, ranks differ only in how far they converged
 _SMOOTHING = 1e-3  # of a factor's mean, so that the divergence of an unforeseen count is finite
 
@@ -150,7 +151,9 @@ class _Test:
         parts = fit.parts + smoothing * fit.parts.mean(axis=0)
         codes = encode(method.rule, parts[~self.columns], fit.share, self.unstored_missing, *self.seen)
         self.unseen.shards.assign("codes", codes + smoothing * codes.mean())
-        return Alternation(self.unseen, method.rule, parts[self.columns], extrapolate=False).loss
+        return Alternation(
+            self.unseen, Method(method.rule, extrapolate=False), parts[self.columns], "keep"
+        ).loss
 
 
 def _path(
@@ -162,12 +165,7 @@ def _path(
         method = settings.method_of(model, problem.totals, len(vectors), rank)
         known = method.fixed if known is None else known
         fresh = rotated(vectors[:, :rank], rng)
-        fit = run(
-            step_from(problem, method, fresh if known is None else beside(known, fresh)),
-            _MAX_ITER,
-            _TOL,
-            exact=False,
-        )
+        fit = run(step_from(problem, method, fresh if known is None else beside(known, fresh)), _LIMITS)
         known = fit.parts
         yield method, fit
 

@@ -5,14 +5,14 @@ G is float64 and is scaled to a unit diagonal, or has a zero row, so the toleran
 
 import numpy as np
 
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import callee, jit
 from partwise.runtime.types import Array
 
 _DEPENDENT = 1e-14  # a squared distance from the span of the free components that is only rounding
 _OPTIMAL = 1e-13  # a gradient, over the largest target, that is only rounding
 
 
-@jit
+@callee
 def _factorize(
     gram: Array, target: Array, free: Array, kept: int, size: int, lower: Array, half: Array
 ) -> int:
@@ -40,12 +40,12 @@ def _factorize(
     return kept
 
 
-@jit
+@callee
 def solve_row(gram: Array, target: Array, code: Array, work: Array, free: Array) -> None:
     """Move the non-negative `code` to the minimum. `work` (rank + 4, rank) and `free` (rank) are scratch."""
     rank = len(code)
     lower, half, trial, point, tried = work, work[rank], work[rank + 1], work[rank + 2], work[rank + 3]
-    size, threshold = 0, 0.0
+    size, threshold = np.intp(0), 0.0
     for component in range(rank):
         threshold = max(threshold, _OPTIMAL * abs(target[component]))
         point[component], tried[component] = code[component], 0

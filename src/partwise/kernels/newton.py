@@ -8,7 +8,7 @@ import numpy as np
 from partwise.kernels.active_set import solve_row
 from partwise.kernels.sparse import combine, dot
 from partwise.kernels.vectors import length, load, store, zeros
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import callee, jit
 from partwise.runtime.types import Array
 
 _DAMPING = 1e-9  # keeps a row with fewer cells than components near where it stands
@@ -17,7 +17,7 @@ _MOST_STEPS = 60
 _SWEEPS = 4  # they find most of the zeros, each of which would cost the exact method a step
 
 
-@jit
+@callee
 def _row_curvature(
     indices: Array, weights: Array, other: Array, gram: Array, out: Array, tile: Array
 ) -> None:
@@ -42,7 +42,7 @@ def _row_curvature(
             out[row, column] = out[column, row] = gram[row, column] + tile[row, column]
 
 
-@jit
+@callee
 def _to_unit_diagonal(curvature: Array, damping: Array, held: int, scales: Array) -> None:
     """Damp and scale `curvature` for `solve_row`. The `held` first components are cut loose from the rest."""
     rank = len(curvature)
@@ -54,7 +54,7 @@ def _to_unit_diagonal(curvature: Array, damping: Array, held: int, scales: Array
             curvature[row, column] *= scales[row] * scales[column]
 
 
-@jit
+@callee
 def _newton_move(
     curvature: Array, scales: Array, descent: Array, code: Array, move: Array, work: Array, free: Array
 ) -> None:

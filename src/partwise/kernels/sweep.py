@@ -3,11 +3,11 @@
 import numpy as np
 
 from partwise.kernels.vectors import length, load, positive_part, store, transpose_square, zeros
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import callee, jit
 from partwise.runtime.types import Array
 
 
-@jit
+@callee
 def _transpose(source: Array, target: Array, height: int, width: int) -> None:
     side = length(zeros(source, 1))
     for row in range(0, height, side):

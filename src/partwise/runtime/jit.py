@@ -9,15 +9,24 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These flags let sums vectorise. The rest of `fastmath=True` would make `isnan` return False.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def jit(function: Function) -> Function:
     """Compile `function` on first use, free of the GIL, and cache it on disk where a folder is writable."""
-    kernel = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
+    kernel = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):
         kernel.enable_caching()
     return kernel
+
+
+def callee(function: Function) -> Function:
+    """Mark a function that only kernels call. Having no entry from Python, it compiles sooner."""
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inline(function: Function) -> Function:

@@ -70,7 +70,9 @@ def minimize(
     """
     progress = progress or Progress()
     while len(progress.history) < max_iter and not progress.converged:
-        objective = step.update(progress.next_momentum() if extrapolate else 0.0)
+        # The last step does not extrapolate, since no later one could take back an overshoot.
+        ahead = extrapolate and len(progress.history) < max_iter - 1
+        objective = step.update(progress.next_momentum() if ahead else 0.0)
         progress.history.append(objective)
         progress.converged = progress.has_settled(tol, step.scale, rounding, leeway)
         if callback is not None and callback(len(progress.history), objective) is True:

@@ -8,9 +8,9 @@ from partwise.runtime.devices import is_tensor, like
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix
-from partwise.solver.nmf.problem import Problem, View, prepare_block, weighted_codes
+from partwise.solver.nmf.problem import Problem, View, prepare_block
 from partwise.solver.nmf.rule import Rule, Share, Terms
-from partwise.solver.nmf.step import solve_codes
+from partwise.solver.nmf.step import part_terms, solve_codes
 
 
 def encode(
@@ -44,5 +44,4 @@ def measure(problem: Problem, rule: Rule, parts: Array, share: Share | None) -> 
 
 def _exact_terms(shard: Shard, rule: Rule, view: View, parts: Array, share: Share | None) -> Terms:
     shard.codes = solve_codes(rule, shard.data, parts, share)
-    codes = weighted_codes(shard, view.power)
-    return rule.terms(view.weighted(shard).T, parts, codes, rule.shared(codes), True)
+    return part_terms(shard, rule, view, parts)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster import hierarchy
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist, squareform
 
@@ -49,6 +48,8 @@ class Consensus:
     @property
     def cophenetic(self) -> float:
         """How well the average-linkage tree of `matrix` keeps its distances: 1 if all runs agree."""
+        from scipy.cluster import hierarchy  # slow to import, and seldom needed
+
         distances = self._distances()
         if len(distances) == 0 or np.ptp(distances) == 0:
             return 1.0

@@ -53,6 +53,9 @@ class Penalty:
     ridge_per_loss: float = 0.0
     """If it is set, the ridge falls with the loss, as a prior's weight does with the noise."""
 
+    def __bool__(self) -> bool:
+        return self != _NONE
+
     def adapted(self, loss: float) -> "Penalty":
         return (
             replace(self, ridge=min(self.ridge, self.ridge_per_loss * loss)) if self.ridge_per_loss else self
@@ -78,3 +81,6 @@ class Penalty:
         lengths = np.sqrt(own.squares)
         touching = np.divide(theirs.tied * other.sums, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         return mine.l1 + mine.tied * np.sqrt(other.squares), mine.l2 + self.ridge * other.squares + touching
+
+
+_NONE = Penalty()

@@ -1,5 +1,7 @@
 """Learning from batches: the parts are updated from a fading sum of the terms of all that came before."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +12,11 @@ from partwise.runtime.devices import copied, like, to_host
 from partwise.runtime.types import Array
 from partwise.solver.loop import Progress
 from partwise.solver.nmf.divergence import FLOOR
-from partwise.solver.nmf.fit import Fit, Method, standard_form
+from partwise.solver.nmf.fit import Fit, standard_form
 from partwise.solver.nmf.penalty import Norms
 from partwise.solver.nmf.problem import Problem, Totals, weighted_codes
 from partwise.solver.nmf.rule import Rule, Terms
-from partwise.solver.nmf.step import Alternation
+from partwise.solver.nmf.step import Alternation, Method
 
 _FADING = 4  # a batch weighs (rows seen by then / rows seen by now) to this power
 _SMOOTHING = 3  # imagined cells in each column, which let a part take up one that it has not met
@@ -30,39 +32,44 @@ class Memory(NamedTuple):
     code_squares: Array
     totals: Array
 
-    def faded(self, seen: float, new: float) -> "Memory":
-        """What is left when `new` rows follow `seen` rows."""
-        return self.scaled((seen / (seen + new)) ** _FADING)
-
     def scaled(self, weight: float) -> "Memory":
         return Memory(*(item * item.dtype.type(weight) for item in self))
 
-    def totals_with(self, problem: Problem) -> Totals:
-        return Totals(*(self.totals + problem.totals))
-
 
 def learn(
-    problem: Problem, method: Method, parts: Array, memory: Memory | None, novelty: float
+    problem: Problem, method_for: Callable[[Totals], Method], parts: Array, memory: Memory | None, seen: float
 ) -> tuple[Fit, Memory]:
-    """Update `parts` from one more batch, which is this share, `novelty`, of all the rows so far."""
-    parts, held = parts.astype(problem.shards.dtype, order="C"), method.penalty.held if method.penalty else 0
+    """Update `parts` from one more batch. They stand for `seen` rows, whose `memory` may have been lost."""
+    new = problem.totals.rows
+    kept = (seen / (seen + new)) ** _FADING
+    memory = memory and memory.scaled(kept)
+    totals = problem.totals if memory is None else Totals(*(memory.totals + problem.totals))
+    step = _step(problem, replace(method_for(totals), extrapolate=False), parts, memory, new / (seen + new))
+    batch = _remember(step)
+    memory = batch.scaled(1 + kept * seen / new) if memory is None else total([memory, batch])
+    step.code_norms = Norms(memory.code_sums, memory.code_squares)
+    step.terms = _recall(memory, step.parts, problem.power)
+    before, held = copied(step.parts), step.penalty.held
+    step.update_parts(0.0, refine=False)
+    if problem.power == 1:
+        extrapolate_ratio(step.parts, before, _MOMENTUM, FLOOR / len(before))
+        step.parts[:, :held] = like(parts[:, :held], before)
+    fit = standard_form(step, Progress([step.objective]), reorder=False)
+    return fit, _rescaled(memory, fit.scales, problem.power)
+
+
+def _step(
+    problem: Problem, method: Method, parts: Array, memory: Memory | None, novelty: float
+) -> Alternation:
+    """A step with the batch's exact codes, where the batch is this share, `novelty`, of the rows so far."""
+    parts, held = parts.astype(problem.shards.dtype, order="C"), method.penalty.held
     if problem.power == 1:
         parts[:, held:] += like(
             _SMOOTHING * novelty * column_sums(parts)[held:] / max(problem.totals.filled, 1), parts
         )
-    known = memory and Norms(memory.code_sums, memory.code_squares)
-    step = Alternation(problem, method.rule, parts, method.penalty, False, "solve", known)
-    batch = _remember(step)
-    memory = batch if memory is None else total([memory, batch])
-    step.code_norms = Norms(memory.code_sums, memory.code_squares)
-    step.terms = _recall(memory, step.parts, problem.power)
-    before = copied(step.parts)
-    step.update_parts(0.0, refine=False)
-    if problem.power == 1:
-        extrapolate_ratio(step.parts, before, _MOMENTUM, FLOOR / len(before))
-        step.parts[:, :held] = before[:, :held]
-    fit = standard_form(step, Progress([step.objective]), reorder=False)
-    return fit, _rescaled(memory, fit.scales, problem.power)
+    return Alternation(
+        problem, method, parts, "solve", memory and Norms(memory.code_sums, memory.code_squares)
+    )
 
 
 def _remember(step: Alternation) -> Memory:
