@@ -133,11 +133,11 @@ class Kernel:
         return values.toarray() if sparse.issparse(values) else values
 
 
-def whiten(gram: Array) -> Array:
-    """The matrix that turns inner products with some vectors into coordinates in their span, given their `gram`."""
+def whiten(gram: Array, degree: float = 1.0) -> Array:
+    """`gram ** (-degree / 2)`. At degree 1, it turns products with vectors into coordinates in their span."""
     values, vectors = np.linalg.eigh(gram.astype(np.float64))
     values[values < values[-1] * 100 * np.finfo(gram.dtype).eps] = 0
-    return vectors * np.sqrt(reciprocal(values)) @ vectors.T
+    return vectors * reciprocal(values) ** (degree / 2) @ vectors.T
 
 
 def _turned(whitening: Array, summary: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -153,11 +154,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return callback and (lambda iteration, loss: callback(iteration, loss * unit**2))
 
     def _shares(self, embedding: Array) -> Array:
-        """Memberships that fall with the squared distance to each centre, as in fuzzy c-means."""
-        embedding, centers = embedding.astype(np.float64), self.centers_.astype(np.float64)
-        squares = np.sum(centers**2, axis=1)
-        distances = np.sum(embedding**2, axis=1, keepdims=True) + squares - 2 * embedding @ centers.T
-        return as_shares(reciprocal(distances.clip(min=1e-12 * squares.max())))
+        """The share of each row of `embedding` in each cluster."""
+        raise NotImplementedError
 
     def _prominence(self) -> list[Array]:
         """Keys (n_samples, n_clusters) that rank a cluster's members, the most important last."""
@@ -182,8 +180,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return check_rows(self, X, reset=reset, device=self.device, signed=self._signed, hint=way_out)
 
     def _check_size(self, n_samples: int) -> int:
-        count = check_count(self._size, getattr(self, self._size))
-        if count > n_samples:
+        if (count := self._count) > n_samples:
             raise InputError(
                 f"{self._size}={count} is more than the rows of X (n_samples={n_samples}); lower it"
             )
@@ -238,6 +235,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return self.classes_[self._new_shares(X).argmax(axis=1)]
 
     @property
+    def _count(self) -> int:
+        """The number of clusters asked for."""
+        return check_count(self._size, getattr(self, self._size))
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.classes_)
 
@@ -253,6 +255,12 @@ def as_shares(values: Array) -> Array:
     """Rows of non-negative `values` scaled to sum to 1. A row of zeros gets equal shares."""
     values = np.where(values.any(axis=1, keepdims=True), values, 1).astype(np.float64)
     return values / values.sum(axis=1, keepdims=True)
+
+
+def shares_by_distance(points: Array, centres: Array) -> Array:
+    """Shares that fall with the squared distance to each of the `centres`, as in fuzzy c-means."""
+    distances = cdist(points, centres, "sqeuclidean")
+    return as_shares(reciprocal(distances + 1e-12 * distances.max(axis=1, keepdims=True)))
 
 
 def match_clusters(clusters: Array, count: int, labels: Array, before: Array | None = None) -> Array:

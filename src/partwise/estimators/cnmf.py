@@ -19,7 +19,7 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.concept.starts import mixed_rows
 from partwise.solver.loop import Progress
-from partwise.supervision.hints import Hints, membership
+from partwise.supervision.hints import Hints, averages
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -65,7 +65,7 @@ class CNMF(Factorization):
                 f"n_components={count} is more than CNMF can fit to {len(sizes)} distinct codes and "
                 f"n_features={X.shape[1]}; lower it, or use CCF"
             )
-        average = (membership(groups) / sizes).T.tocsr().astype(rows.dtype)
+        average = averages(groups).astype(rows.dtype)
         means = average @ rows
         objective = _objective(self.beta_loss, rows, means, sizes)
         measure_rows(shards, unit_length=False)
@@ -92,9 +92,7 @@ class CNMF(Factorization):
         shared = {name: getattr(self, name) for name in ("beta_loss", "solver", "tol", "max_iter")}
         report = self.callback
         callback = None if report is None else lambda iteration, loss: report(iteration, objective(loss))
-        return NMF(self.n_components, init="custom", callback=callback, **shared).set_output(
-            transform="default"
-        )
+        return NMF(self._count, init="custom", callback=callback, **shared).set_output(transform="default")
 
     def _embed(self, X: Matrix) -> Array:
         return self._nmf.transform(X)

@@ -96,7 +96,7 @@ class ConceptFactorization(Kernelled, PenalisedFactorization):
     """
 
     def _place(self, X: Matrix, random: np.random.RandomState) -> tuple[Kernel, Shards, ToBasis]:
-        return self._place_rows(X, self.n_components, self.weighting == "ncut", random)
+        return self._place_rows(X, self._count, self.weighting == "ncut", random)
 
     def _basis(self, shards: Shards, random: np.random.RandomState) -> Basis:
         return RuleConcepts(shards) if self.solver == "mu" else FastConcepts(shards)

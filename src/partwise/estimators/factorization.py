@@ -2,17 +2,18 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 
 from partwise.data.checks import as_matrix, check_values
 from partwise.data.feature_space import gather, measure_rows, reciprocal, standardise
-from partwise.data.kernel import Kernel, ToBasis
+from partwise.data.kernel import Kernel, ToBasis, whiten
 from partwise.data.shards import Shards
 from partwise.data.sources import as_shards
-from partwise.estimators.clusterer import Clusterer, Reading, as_shares
+from partwise.estimators.clusterer import Clusterer, Reading, as_shares, shares_by_distance
 from partwise.estimators.validation import check_amount, check_choice
 from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
@@ -22,7 +23,7 @@ from partwise.solver.concept.penalties import Penalty
 from partwise.solver.concept.step import Basis, PenalisedStep
 from partwise.solver.loop import Progress, minimize
 from partwise.solver.nnls import solve_nonnegative
-from partwise.supervision.hints import Hints
+from partwise.supervision.hints import Hints, averages
 
 _START_TRIES, _READING_TRIES = 3, 10  # runs of k-means, on the rows and on their far narrower codes
 
@@ -30,6 +31,9 @@ _START_TRIES, _READING_TRIES = 3, 10  # runs of k-means, on the rows and on thei
 @dataclass(eq=False, repr=False)
 class Factorization(Clusterer):
     """X ~ codes @ basis with non-negative codes, which are the `embedding_`."""
+
+    _whitening: ClassVar[float] = 0
+    """How far the codes are whitened, from 0 to 1, before k-means reads them."""
 
     n_components: int = 8
     _: KW_ONLY
@@ -50,7 +54,7 @@ class Factorization(Clusterer):
         self, shards: Shards, unit: float, hints: Hints, random: np.random.RandomState, before: Array | None
     ) -> None:
         """Give the shards their first `weights` and `codes`."""
-        count = self.n_components
+        count = self._count
         if before is None and not isinstance(self.init, str):
             starts.start_from_codes(shards, self._given_codes(shards.shape[0]) / unit)
         elif before is None and self.init == "random":
@@ -59,39 +63,37 @@ class Factorization(Clusterer):
             if (settled := starts.settled_clusters(hints, count)) is not None:
                 starts.seed_clusters(shards, settled)
             else:
-                self._cluster_rows(shards, hints, random, before)
+                starts.find_clusters(shards, hints, count, random, _START_TRIES, before)
             starts.start_from_clusters(shards, count)
-
-    def _cluster_rows(
-        self, shards: Shards, hints: Hints, random: np.random.RandomState, before: Array | None
-    ) -> None:
-        """Give the shards the `clusters` to start from."""
-        starts.find_clusters(shards, hints, self.n_components, random, _START_TRIES, before)
 
     def _given_codes(self, n_samples: int) -> Array:
         codes = as_matrix(self.init, "init")
         check_values(codes, "init", signed=False)
-        if codes.shape != (n_samples, self.n_components) or not isinstance(codes, np.ndarray):
+        if codes.shape != (n_samples, self._count) or not isinstance(codes, np.ndarray):
             raise InputError(
-                f"init must be dense codes of shape {(n_samples, self.n_components)}, not {codes.shape}"
+                f"init must be dense codes of shape {(n_samples, self._count)}, not {codes.shape}"
             )
         return codes
 
     def _read_clusters(self, hints: Hints, random: np.random.RandomState) -> Reading:
         """Set `centers_`, and read the rows of `embedding_`."""
         if self.assign_labels == "largest":
-            self.centers_ = np.eye(self.n_components)
+            self.centers_ = np.eye(self._count)
             return Reading(self.embedding_.argmax(axis=1), self._shares(self.embedding_))
-        shards = as_shards(_directions(self.embedding_))
+        codes = self.embedding_.astype(np.float64)
+        self._turn = whiten(codes.T @ codes, self._whitening) if self._whitening else np.eye(self._count)
+        shrink = reciprocal(np.linalg.norm(codes @ self._turn, axis=1, keepdims=True))
+        shards = as_shards(shrink * codes @ self._turn)
         measure_rows(shards, unit_length=False)
-        step = starts.find_clusters(shards, hints, self.n_components, random, _READING_TRIES, tol=0)
-        self.centers_ = step.summary.T.copy()
-        return Reading(gather(shards, "clusters"), self._shares(self.embedding_))
+        starts.find_clusters(shards, hints, self._count, random, _READING_TRIES, tol=0)
+        clusters = gather(shards, "clusters")
+        self.centers_ = averages(clusters, self._count) @ (shrink * codes)
+        return Reading(clusters, self._shares(self.embedding_))
 
     def _shares(self, embedding: Array) -> Array:
         if self.assign_labels == "largest":
             return as_shares(embedding @ self.centers_.T)
-        return super()._shares(_directions(embedding))
+        return shares_by_distance(normalize(embedding @ self._turn), self.centers_ @ self._turn)
 
     def _prominence(self) -> list[Array]:
         return [self.embedding_ @ self.centers_.T]
@@ -152,7 +154,7 @@ class PenalisedFactorization(Factorization):
 
     def _place(self, X: Matrix, random: np.random.RandomState) -> tuple[Kernel, Shards, ToBasis]:
         kernel = Kernel()
-        return kernel, *kernel.place(X, self.n_components, None, self.weighting == "ncut", random)
+        return kernel, *kernel.place(X, self._count, None, self.weighting == "ncut", random)
 
     def _basis(self, shards: Shards, random: np.random.RandomState) -> Basis:
         raise NotImplementedError
@@ -179,8 +181,3 @@ class PenalisedFactorization(Factorization):
                 f"scaling={self.scaling!r} belongs to the published rules and needs solver='mu': a faster solver "
                 "would shrink the codes until the penalty vanished"
             )
-
-
-def _directions(codes: Array) -> Array:
-    codes = codes.astype(np.float64)
-    return codes * reciprocal(np.linalg.norm(codes, axis=1, keepdims=True))

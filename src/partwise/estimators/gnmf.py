@@ -32,5 +32,5 @@ class GNMF(Smoothed):
 
     def _basis(self, shards: Shards, random: np.random.RandomState) -> Basis:
         at_random = isinstance(self.init, str) and self.init == "random"
-        start = random.random((shards.shape[1], self.n_components)) if at_random else mixed_rows(shards)
+        start = random.random((shards.shape[1], self._count)) if at_random else mixed_rows(shards)
         return Components(shards, start, multiplicative=self.solver == "mu")

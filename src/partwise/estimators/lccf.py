@@ -16,7 +16,7 @@ class LCCF(Smoothed, ConceptFactorization):
 
     Parameters
     ----------
-    alpha : float, default=10
+    alpha : float, default=100
         The papers' lambda. Concepts have unit length, so it is free of units. 0 gives the plain method.
     n_neighbors : int, default=5
     graph : {"binary", "cosine"} or matrix of shape (n_samples, n_samples), default="binary"
@@ -31,7 +31,7 @@ class LCCF(Smoothed, ConceptFactorization):
     >>> from sklearn.datasets import make_moons
     >>> X, moons = make_moons(200, noise=0.04, random_state=0)
     >>> y = pw.draw_labels(moons, 2, random_state=0)
-    >>> pw.clustering_accuracy(moons, pw.LCCF(2, kernel="rbf", alpha=1000).fit_predict(X, y))
+    >>> pw.clustering_accuracy(moons, pw.LCCF(2, kernel="rbf").fit_predict(X, y))
     1.0
     """
 

@@ -68,7 +68,7 @@ class PCCF(ConceptFactorization):
     def _keep(
         self, step: PenalisedStep, to_basis: ToBasis, hints: Hints, random: np.random.RandomState
     ) -> Reading:
-        hinted, count = hints.rows, self.n_components
+        hinted, count = hints.rows, self._count
         self.embedding_[hinted] /= self.emphasis**0.5
         reading, self._exemplars = super()._keep(step, to_basis, hints, random), None
         rows = np.union1d(np.flatnonzero(hints.labels >= 0), hints.constraints.must_link)

@@ -30,8 +30,9 @@ class Smoothed(PenalisedFactorization):
     """A factorization plus `alpha * tr(V'LV)`, with the parameters that `LCCF` describes."""
 
     hints = ("labels", "pairs")
+    _whitening = 0.5  # smoothing shrinks the differences between rows, but not what they have in common
 
-    alpha: float = 10.0
+    alpha: float = 100.0
     n_neighbors: int = 5
     graph: Any = "binary"
     hint_weight: float = 10.0

@@ -4,20 +4,22 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from partwise.data.feature_space import gather, reciprocal, standardise
+from partwise.data.feature_space import gather, standardise
 from partwise.data.kernel import whiten
 from partwise.data.shards import Shards
-from partwise.estimators.clusterer import Clusterer, Reading
+from partwise.estimators.clusterer import Clusterer, Reading, shares_by_distance
 from partwise.estimators.kernelled import Kernelled
 from partwise.estimators.validation import check_amount
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array, Matrix
-from partwise.solver.concept.kmeans import KMeansStep, make_points, one_hot
+from partwise.solver.concept.kmeans import KMeansStep, make_points
 from partwise.solver.concept.penalties import Pairs
 from partwise.solver.concept.sskk import ShiftedStep
 from partwise.solver.concept.starts import seed_clusters, seeds_to_try
 from partwise.solver.loop import Progress
-from partwise.supervision.hints import Hints
+from partwise.supervision.hints import Hints, averages
+
+_STRENGTH = 0.1  # much more, and a lone must-link pair gains more as a cluster than a true cluster does
 
 
 @dataclass(eq=False, repr=False)
@@ -88,7 +90,7 @@ class SSKK(Kernelled, Clusterer):
         seed_clusters(shards, clusters)
         centres = KMeansStep(shards, count, random, None)
         products = gather(shards, "products")
-        gram = (one_hot(clusters, count) * reciprocal(centres.sizes)).T @ products
+        gram = averages(clusters, count) @ products
         self._kernel.basis = to_basis(to_host(centres.summary)) * products.dtype.type(unit)
         self._turn = whiten(gram.astype(products.dtype)) / unit
         self.embedding_ = (products @ self._turn * unit**2).astype(products.dtype)
@@ -98,6 +100,9 @@ class SSKK(Kernelled, Clusterer):
     def _embed(self, X: Matrix) -> Array:
         products = to_host(self._kernel.products(X))
         return (products @ self._turn).astype(products.dtype)
+
+    def _shares(self, embedding: Array) -> Array:
+        return shares_by_distance(embedding, self.centers_)
 
     def _profiles(self) -> Array:
         return self.components_
@@ -126,4 +131,4 @@ def _spread(shards: Shards, random: np.random.RandomState) -> float:
 def _default_weight(pairs: Pairs, n_samples: int, count: int) -> float:
     """Q acts through a mean over the cluster, so it must grow with the cluster and shrink with a row's links."""
     must, cannot = pairs.degrees()
-    return n_samples / count / max(1.0, float(np.sum(must + cannot / count)) / max(1, len(must)))
+    return _STRENGTH * n_samples / count / max(1.0, float(np.sum(must + cannot / count)) / max(1, len(must)))

@@ -53,3 +53,9 @@ def membership(groups: Array, n_groups: int | None = None) -> Matrix:
     rows = np.flatnonzero(groups >= 0)
     shape = len(groups), groups.max(initial=-1) + 1 if n_groups is None else n_groups
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, groups[rows])), shape)
+
+
+def averages(groups: Array, n_groups: int | None = None) -> Matrix:
+    """The sparse matrix whose product with some rows is the mean row of each of their `groups`."""
+    members = membership(groups, n_groups)
+    return (members / members.sum(axis=0, dtype=np.float64).clip(min=1)).T.tocsr()

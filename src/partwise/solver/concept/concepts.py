@@ -14,6 +14,9 @@ from partwise.solver.concept.starts import mixed_rows
 from partwise.solver.nnls import solve_nonnegative
 from partwise.solver.quadratic import sweep
 
+_LONGEST_STRIDE = 1e4
+_MOST_DRIFT = 50  # roundings
+
 
 class _Concepts:
     negative_gram: Array | None = None
@@ -41,24 +44,31 @@ class FastConcepts(_Concepts):
 
     def __init__(self, shards: Shards) -> None:
         super().__init__(shards)
-        self.stride = 10 * len(self.gram) / shards.shape[0]
+        self.stride, self.drift = 10 * len(self.gram) / shards.shape[0], 1.0
 
     def update(self, code_summary: Array, curvature: Array, momentum: float) -> None:
-        trial_summary = self.shards.sum(_propose, code_summary, curvature, self.stride, momentum)
-        mixed, trial_gram, agreement = self.shards.sum(_compare, trial_summary)
-        both = np.block([[self.gram, mixed], [mixed.T, trial_gram]])
-        old, new = np.split(solve_nonnegative(both * np.tile(curvature, (2, 2)), agreement[None])[0], 2)
-        old[old + new == 0] = 1e-6  # no row uses this concept, but one may yet
+        # The move is measured rather than where it leads, or a short one would be lost in rounding.
+        move_summary = self.shards.sum(_propose, code_summary, curvature, self.stride, momentum)
+        cross, move_gram, agreement, gain = self.shards.sum(_compare, move_summary)
+        mixed = self.gram + cross
+        both = np.block([[self.gram, mixed], [mixed.T, mixed + cross.T + (move_gram + move_gram.T) / 2]])
+        old, new = _best_mixture(both, curvature, np.concatenate([agreement, agreement + gain]))
         self.shards.each(_mix, old, new)
         mixture = np.vstack([np.diag(old), np.diag(new)])
         self.gram = mixture.T @ both @ mixture
-        taken = np.mean(new / (old + new))
-        self.stride = float(np.clip(self.stride * (2 if taken > 0.7 else max(taken, 0.4)), *self._strides))
+        self._adapt_stride(float(np.mean(new / (old + new))))
+        self._watch_rounding((old + new) * reciprocal(np.sqrt(self.gram.diagonal().clip(min=0))))
 
-    @property
-    def _strides(self) -> tuple[float, float]:
-        """From the step that is safe for any kernel to one that none needs."""
-        return 1 / self.shards.shape[0], 1e4
+    def _adapt_stride(self, taken: float) -> None:
+        """Double a stride that was mostly `taken`, and cut any other, down to one that is safe for any kernel."""
+        stride = self.stride * (2 if taken > 0.7 else max(taken, 0.4))
+        self.stride = min(max(stride, 1 / self.shards.shape[0]), _LONGEST_STRIDE)
+
+    def _watch_rounding(self, growth: Array) -> None:
+        """Mixing carries the targets' rounding errors along, so now and then they are computed afresh."""
+        self.drift = self.drift * growth.max() + 1
+        if self.drift > _MOST_DRIFT:
+            self.gram, self.drift = self.shards.sum(_set_targets, self.summary()), 1.0
 
 
 class RuleConcepts(_Concepts):
@@ -89,13 +99,25 @@ class RuleConcepts(_Concepts):
             )
 
 
+def _best_mixture(both: Array, curvature: Array, agreements: Array) -> tuple[Array, Array]:
+    """How much to take of each old concept and of its trial, given the Gram matrix of `both`."""
+    old_squares, new_squares = np.split(both.diagonal(), 2)
+    # A trial that has all but vanished is mostly rounding error.
+    usable = np.concatenate([old_squares > 0, new_squares > 1e-3 * abs(old_squares)])
+    gram = both * np.tile(curvature, (2, 2)) * np.outer(usable, usable)
+    old, new = np.split(solve_nonnegative(gram, agreements[None])[0], 2)
+    old[old + new == 0] = 1e-6  # no row uses this concept, but one may yet
+    return old, new
+
+
 def _cross(first: Array, second: Array) -> Array:
     return to_host(first.T @ second).astype(np.float64)
 
 
 def _set_targets(shard: Shard, summary: Array) -> Array:
     shard.targets = expand(shard, summary)
-    return _cross(shard.weights, shard.targets)
+    products = _cross(shard.weights, shard.targets)
+    return (products + products.T) / 2
 
 
 def _divide(shard: Shard, factors: Array, names: tuple[str, ...] = ("weights", "targets")) -> None:
@@ -110,22 +132,23 @@ def _propose(shard: Shard, code_summary: Array, curvature: Array, stride: float,
         targets = targets + momentum * (targets - shard.previous_targets)
     strides = like(stride * reciprocal(shard.lengths.clip(min=1e-6) ** 2), weights)
     wanted = (weights - strides * targets) @ curvature + strides * expand(shard, code_summary)
-    shard.trial = weights.clip(min=0)
-    sweep(curvature, wanted, shard.trial, 2)
-    return summarise(shard, shard.trial)
+    shard.move = weights.clip(min=0)
+    sweep(curvature, wanted, shard.move, 2)
+    shard.move -= shard.weights
+    return summarise(shard, shard.move)
 
 
-def _compare(shard: Shard, trial_summary: Array) -> tuple[Any, ...]:
-    shard.trial_targets = targets = expand(shard, trial_summary)
-    agreement = np.concatenate([column_sums(shard.codes * either) for either in (shard.targets, targets)])
-    return _cross(shard.weights, targets), _cross(shard.trial, targets), agreement
+def _compare(shard: Shard, move_summary: Array) -> tuple[Any, ...]:
+    shard.move_targets = moved = expand(shard, move_summary)
+    agreements = (column_sums(shard.codes * targets) for targets in (shard.targets, moved))
+    return _cross(shard.weights, moved), _cross(shard.move, moved), *agreements
 
 
 def _mix(shard: Shard, old: Array, new: Array) -> None:
-    old, new = like(old, shard.weights), like(new, shard.weights)
+    both, new = like(old + new, shard.weights), like(new, shard.weights)
     shard.previous_weights, shard.previous_targets = shard.weights, shard.targets
-    shard.weights = old * shard.weights + new * vars(shard).pop("trial")
-    shard.targets = old * shard.targets + new * vars(shard).pop("trial_targets")
+    shard.weights = (both * shard.weights + new * vars(shard).pop("move")).clip(min=0)
+    shard.targets = both * shard.targets + new * vars(shard).pop("move_targets")
 
 
 def _apply_rule(shard: Shard, code_summary: Array, curvature: Array, signed: bool) -> Array:

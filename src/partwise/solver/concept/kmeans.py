@@ -45,15 +45,15 @@ class KMeansStep:
         self._measure()
 
     def run(self, max_iter: int, tol: float, callback: Callback | None = None) -> Progress:
-        """Iterate until at most a share `tol` of the rows moves."""
+        """Iterate until at most a share `tol` of the rows moves, or they move to no avail, as equal rows do."""
+        progress = Progress()
 
-        def has_stopped(iteration: int, objective: float) -> bool:
-            asked = callback is not None and callback(iteration, objective) is True
-            return asked or self.moved <= tol * self.shards.shape[0]
+        def watch(iteration: int, objective: float) -> object:
+            repeated = np.isclose(progress.history[:-1], objective, rtol=0, atol=1e-12 * self.scale).any()
+            progress.converged = bool(repeated) or self.moved <= tol * self.shards.shape[0]
+            return callback and callback(iteration, objective)
 
-        progress = minimize(self, max_iter=max_iter, tol=0, extrapolate=False, callback=has_stopped)
-        progress.converged = self.moved <= tol * self.shards.shape[0]
-        return progress
+        return minimize(self, max_iter=max_iter, tol=0, extrapolate=False, callback=watch, progress=progress)
 
     def update(self, momentum: float) -> float:
         if not self.sizes.all():

@@ -13,7 +13,7 @@ from partwise.data.local import as_data
 from partwise.kernels.pairs import settle_rows
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.quadratic import sweep
-from partwise.supervision.hints import Hints, membership
+from partwise.supervision.hints import Hints, averages, membership
 
 SWEEPS = 10  # concepts mix the same samples, so they are far from orthogonal and one sweep does little
 _SMOOTHING_ROUNDS = 4  # each carries the codes one edge further, for much less than a product with X
@@ -51,7 +51,7 @@ class Ties(Penalty):
     def __init__(self, hints: Hints) -> None:
         self.rows = np.flatnonzero(hints.labels >= 0)
         self.labels = hints.labels[self.rows]
-        self.means = (membership(self.labels) / np.bincount(self.labels).clip(min=1)).T.tocsr()
+        self.means = averages(self.labels)
 
     def pool(self, values: Array) -> Array:
         return (self.means @ values).astype(values.dtype)[self.labels]
@@ -113,7 +113,8 @@ class Pairs(Penalty):
         return (linked.sum(axis=1, keepdims=True) - linked + self.cannot @ extended).clip(min=0), 0
 
     def improve(self, gram: Array, targets: Array, codes: Array) -> Array:
-        return self._settle(gram, targets, codes, SWEEPS)
+        # In one pass, early rows would yield to mistakes that later rows are about to give up.
+        return self._settle(gram, targets, self._settle(gram, targets, codes, SWEEPS // 2), SWEEPS // 2)
 
     def degrees(self) -> tuple[Array, Array]:
         """Each row's total weight of must-links, and of cannot-links."""

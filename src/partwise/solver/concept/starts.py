@@ -23,7 +23,7 @@ def find_clusters(
     tries: int,
     before: Array | None = None,
     tol: float = 0.005,
-) -> KMeansStep:
+) -> None:
     """The best of `tries` runs of k-means on the rows' directions, or one run from the clusters `before`.
 
     The shards are left with its clusters, of which the first are the classes.
@@ -38,7 +38,6 @@ def find_clusters(
             least = loss
             shards.each(_copy, "clusters", "best_clusters")
     shards.each(_copy, "best_clusters", "clusters")
-    return KMeansStep(shards, count, random, pairs)
 
 
 def seeds_to_try(shards: Shards, hints: Hints, count: int, tries: int, before: Array | None) -> list[Array]:
