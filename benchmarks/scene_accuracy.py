@@ -81,7 +81,7 @@ def eurosat():
     print_table(["model", "features", "accuracy"], rows)
 
 
-def dinov2(count=100):
+def dinov2(count=80):
     """DINOv2 features on `count` training and test images of Stanford Background, against a linear probe."""
     (images, masks), (new_images, new_masks) = (
         load_scenes(SETS[0], split, count) for split in ("train", "test")

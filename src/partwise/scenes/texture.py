@@ -22,6 +22,7 @@ _FINE_REDNESS = (-0.11, -0.07, -0.04, -0.02, -0.007, 0.007, 0.02, 0.04, 0.07, 0.
 _FINE_YELLOWNESS = (-0.22, -0.15, -0.1, -0.06, -0.03, -0.01, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22)
 _STEEPNESS = (2, 5, 12, 28, 60)
 _CHROMA_STEPS = 512
+_DITHER = (np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]], np.float32) - 7.5) / 16
 
 _TEXTONS = 32
 _FLAT_VARIANCE = 25  # added to that of a window, so that noise in flat regions is not amplified
@@ -124,19 +125,21 @@ def _pool(sums: Array, weights: Array, cells: Array, reach: tuple[int, int]) -> 
 def _colours(pixels: Array, grey: Array) -> list[Array]:
     """A coarse joint colour, then lightness, redness and yellowness each on a finer scale."""
     red, green, blue = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
-    steps = _CHROMA_STEPS / (red + green + blue + 30)
-    redness, yellowness = (
-        (difference * steps + _CHROMA_STEPS).astype(np.intp)
-        for difference in (red - green, (red + green) / 2 - blue)
+    # Dithering shares a flat colour between the nearest bins, so that a slight shift changes little.
+    dither = np.tile(_DITHER, (len(grey) // 4, grey.shape[1] // 4))
+    steps, centre = _CHROMA_STEPS / (red + green + blue + 30), _CHROMA_STEPS + 8 * dither[::-1]
+    lightness, redness, yellowness = (
+        values.astype(np.intp)
+        for values in (
+            grey + 32 * dither,
+            (red - green) * steps + centre,
+            ((red + green) / 2 - blue) * steps + centre,
+        )
     )
-    joint = 25 * _lightness_bins().take(grey)
+    joint = 25 * _lightness_bins().take(lightness, mode="clip")
     joint += 5 * _chroma_bins(_REDNESS).take(redness) + _chroma_bins(_YELLOWNESS).take(yellowness)
-    return [
-        joint,
-        grey >> 4,
-        _chroma_bins(_FINE_REDNESS).take(redness),
-        _chroma_bins(_FINE_YELLOWNESS).take(yellowness),
-    ]
+    fine = _chroma_bins(_FINE_REDNESS).take(redness), _chroma_bins(_FINE_YELLOWNESS).take(yellowness)
+    return [joint, (lightness.clip(0, 255) >> 4).astype(np.uint8), *fine]
 
 
 def _gradients(grey: Array) -> Array:
