@@ -40,7 +40,7 @@ def save_image(pixels, path):
 def find_parts():
     """A folder of 100 faces becomes 16 parts."""
     for number, face in enumerate(samples.lfw_subset()[:100]):
-        save_image(np.uint8(255 * face), f"inputs/faces/{number:02}.png")
+        save_image(np.uint8(255 * face[2:-2, 3:-3]), f"inputs/faces/{number:02}.png")
     partwise("factorize inputs/faces --rank 16 --component-sparsity 0.05 --out parts")
 
 
@@ -80,12 +80,12 @@ def draw_overview():
     """The README's picture, from the files that the commands wrote."""
     figure = Figure(figsize=(12, 3.7), layout="constrained")
     parts, clusters, regions = figure.subplots(1, 3, width_ratios=[1, 1.15, 1.45])
-    pw.plot_components(pw.load("parts/model.npz"), image_shape=(25, 25), ax=parts)
+    pw.plot_components(pw.load("parts/model.npz"), image_shape=(21, 19), ax=parts)
     pw.plot_clusters(pw.load("clusters/model.npz"), ax=clusters)
     regions.imshow(Image.open(next(Path("regions").glob("overlays/palace.*"))))
     regions.set_axis_off()
     parts.set_title("Parts of 100 faces")
-    clusters.set_title("1,500 digits, clustered with a few hints")
+    clusters.set_title("1,500 digits, grouped with hints (schematic)")
     regions.set_title("Regions, from a few strokes")
     figure.savefig("overview.jpg", dpi=120, pil_kwargs={"quality": 90})
 

@@ -81,7 +81,7 @@ def test_a_wrong_answer_is_a_suspect(run, method):
     assert "look wrong" in run(f"cluster x.csv --clusters 3 --method {method} --pairs pairs.csv --out out")
     first = table("out/suspects.csv").iloc[0]
     assert (first["a"], first["b"], first["relation"]) == ("000", "006", "different")
-    assert first["reason"]
+    assert "000 = 003 = 006" in first["reason"]
 
 
 def test_certain_pairs_that_conflict_are_named_by_their_ids(run):
@@ -109,24 +109,14 @@ def test_answered_questions_are_used_and_never_overwritten(run):
     )
 
 
-def test_a_kernel_and_a_scheduler(run):
-    from distributed import LocalCluster
-
+def test_a_kernel_and_a_scheduler(run, scheduler):
     run("cluster x.csv --clusters 3 --method pccf --kernel rbf --pairs pairs.csv --out out")
     assert (summary()["settings"]["kernel"], summary()["agreement_with_known_labels"]) == ("rbf", 1)
     np.save("x.npy", X.to_numpy())
     Path("pairs.txt").write_text("ML 0 3\nCL 0 1\n")
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address=None,
-    ) as cluster:
-        line = f"cluster x.npy --clusters 3 --scheduler {cluster.scheduler_address} --out out"
-        assert "--scheduler needs" in run(line, 2)
-        run(f"{line} --method pccf --pairs pairs.txt --max-iter 12")
+    line = f"cluster x.npy --clusters 3 --scheduler {scheduler} --out out"
+    assert "--scheduler needs" in run(line, 2)
+    run(f"{line} --method pccf --pairs pairs.txt --max-iter 12")
     assert pw.clustering_accuracy(TRUTH, table("out/clusters.csv")["cluster"]) == 1
     assert pw.clustering_accuracy(TRUTH, pw.load("out/model.npz").predict(X.to_numpy())) == 1
 

@@ -110,6 +110,8 @@ def test_rank_auto_and_restarts(run):
     assert min(summary()["stability"]) > 0.9
     assert 0.5 < summary()["cophenetic"] <= 1
     np.testing.assert_array_equal(np.diag(table("out/consensus_matrix.csv")), np.ones(40))
+    run("factorize x.csv --rank 3 --start-components out/consensus_components.csv --out out")
+    assert set(contents()) == {*FILES, "consensus_components.csv"}
 
 
 def test_fixed_components_and_a_given_start(run):
@@ -142,27 +144,18 @@ def test_a_checkpoint_lets_the_same_command_go_on(run):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_data_on_disk_and_on_a_cluster_gives_the_same_fit(run):
+def test_data_on_disk_and_on_a_cluster_gives_the_same_fit(run, scheduler):
     import anndata
-    from distributed import LocalCluster
 
     np.save("x.npy", X.to_numpy())
     anndata.AnnData(sparse.csr_matrix(X)).write_h5ad("x.h5ad")
     start = "--rank 3 --start-components start.csv --max-iter 5 --tol 0"
     pd.DataFrame(PARTS + 0.1).to_csv("start.csv", header=False, index=False)
     run(f"factorize x.csv {start} --out out")
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address=None,
-    ) as cluster:
-        far = f"--scheduler {cluster.scheduler_address}"
-        for line in ("x.npy --on-disk", "x.h5ad --on-disk", f"x.npy {far}", f"x.h5ad {far}", f"x.csv {far}"):
-            assert ("left on disk" in run(f"factorize {line} {start} --out other")) == ("csv" not in line)
-            np.testing.assert_allclose(table("other/codes.csv"), table("out/codes.csv"), atol=1e-6)
+    far = f"--scheduler {scheduler}"
+    for line in ("x.npy --on-disk", "x.h5ad --on-disk", f"x.npy {far}", f"x.h5ad {far}", f"x.csv {far}"):
+        assert ("left on disk" in run(f"factorize {line} {start} --out other")) == ("csv" not in line)
+        np.testing.assert_allclose(table("other/codes.csv"), table("out/codes.csv"), atol=1e-6)
     assert "Chose rank 3" in run("factorize x.h5ad --on-disk --rank auto --max-rank 4 --out other")
 
 

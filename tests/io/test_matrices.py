@@ -262,6 +262,15 @@ def test_images_as_pixels_and_histograms(tmp_path):
     assert read_matrix(tmp_path, recipe=histograms.recipe).values[3].max() == 1
 
 
+def test_images_as_pretrained_features(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "partwise.scenes.pretrained.image_embedding", lambda image, _: image.mean(axis=(0, 1))
+    )
+    Image.new("RGB", (9, 9), (1, 2, 3)).save(tmp_path / "a.png")
+    recipe = read_matrix(tmp_path, image_features="dinov2").recipe
+    assert dense(read_matrix(tmp_path, recipe=recipe)) == [[1, 2, 3]]
+
+
 def test_columns_are_matched_by_name(tmp_path):
     def read(text, **options):
         (tmp_path / "t.csv").write_text(text)

@@ -17,6 +17,7 @@ LAYOUTS = {
     "open questions": "Round 1\n\na,b,relation\nNA,é,\ndoc_91,NA,ML\ngone,é\n=sum,é,cl\nNA,é,?\n",
     "no header": "doc_91,NA,same\n=sum,é,different",
     "pc-sos-sdp": "ML 0 1\nCL 2 3\n",
+    "numpy": "0.00e+00 1.00e+00 1.00e+00\n2.00e+00 3.00e+00 -1.00e+00\n",
     "cop-kmeans": "0\t1\t1\n2\t3\t-1\n",
 }
 
@@ -52,6 +53,7 @@ def test_weights_and_certainty(file):
     [
         ("a,b,relation\n\nNA,doc_991,same\n", r'line 3: no row is named "doc_991" \(closest: "doc_91"\)'),
         ("a,b,relation\nNA,é,smae\n", 'line 2: "smae" is not a relation'),
+        ("0 1 1\n2 3 1-\n", 'line 2: "1-" is not a relation'),
         ("NA,é,smae\nNA,é,same\n", "line 1: .* neither a header nor an answer"),
         ("a,b,relation\nNA,NA,different\n", "line 2: .* differ from itself"),
         ("a,b,relation,weight\nNA,é,same,-1\n", "line 2: .* not a weight"),

@@ -253,6 +253,7 @@ def test_gct_is_turned_once_and_checked_against_its_size(read, text):
     for options in ({}, {"transpose": True}):
         data = read(text, "a.gct", **options)
         assert (data.values.tolist(), data.row_names) == ([[1, 3, 5], [2, 4, 6]], ["id", "class"])
+    assert read(text.replace("\n", "\t\r\n"), "a.gct").values.tolist() == data.values.tolist()
     assert read(text, "a.gct", transpose=False).row_names == ["g1", "g2", "g3"]
     with pytest.raises(InputError, match="promises 3 rows, but the table has 2"):
         read(text[: text.index("g3")], "a.gct")

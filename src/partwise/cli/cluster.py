@@ -138,12 +138,14 @@ def _read_answers(files: tuple[Path, ...], dataset: "Dataset", encoding: str) ->
 def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
     import numpy as np
 
+    from partwise.guidance.certainty import ConflictError
+
+    # The library tells conflicts by row numbers. Here they go by ids, in the error or in suspects.csv.
+    warnings.filterwarnings("ignore", "The hints cannot all hold")
     try:
         model.fit(X, y, constraints=answers)
-    except InputError as error:
-        if hasattr(error, "describe"):  # conflicting pairs, which can be told by their ids
-            raise InputError(error.describe(ids)) from error
-        raise
+    except ConflictError as error:
+        raise InputError(error.describe(ids)) from error
     for name, value in vars(model).items():
         if hasattr(value, "compute"):  # results of a fit on Dask, which are to be saved
             setattr(model, name, np.asarray(value))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from partwise.io.dataset import Dataset
 
 _FILES = ("codes.csv", "components.csv", "model.npz", "report.html", "summary.json")
+_CONSENSUS_FILES = ("consensus_components.csv", "consensus_groups.csv", "consensus_matrix.csv")
 _LOSSES = {"frobenius": "frobenius", "kl": "kullback-leibler"}
 _OPTIONS = {
     "n_components": "--rank",
@@ -99,8 +100,12 @@ def factorize(
     way_out = "use --negative fit with the Frobenius loss, or shift or clip the data"
     check_cells(dataset, negative=way_out if steering.negative == "error" else None, missing=None)
     inputs = [data, *dataset.side_files, *steering.files]
-    with output_folder(out, inputs, _FILES) as folder:
-        settings = {"beta_loss": _LOSSES[loss], "random_state": common.seed, "n_jobs": common.threads}
+    with output_folder(out, inputs, _FILES, optional=_CONSENSUS_FILES) as folder:
+        settings: dict[str, Any] = {
+            "beta_loss": _LOSSES[loss],
+            "random_state": common.seed,
+            "n_jobs": common.threads,
+        }
         model = NMF(
             **settings, **steering.parameters(dataset), device=scaling.device, checkpoint=scaling.checkpoint
         )

@@ -9,9 +9,12 @@ import numpy as np
 from partwise.io.dataset import Dataset
 from partwise.runtime.types import Array
 from partwise.supervision.constraints import Constraints
+from partwise.supervision.contradictions import Contradictions
+from partwise.supervision.labels import encode_labels
 from partwise.supervision.metrics import clustering_accuracy
 
 _RELATION = {True: "same", False: "different"}
+_MOST_CHAINS = 100  # each takes a search through the answers
 _MOST_CLASSES = 200  # with more, the data's labels are measurements
 
 
@@ -40,17 +43,23 @@ class Review:
     @cached_property
     def suspects(self) -> list[tuple[str, str, str, float, str]]:
         """The rows of suspects.csv: the model's own suspects, or else the answers that it goes against."""
-        ids, labels = self.dataset.ids, self.model.labels_
+        ids, answers = self.dataset.ids, self.answers
         if hasattr(self.model, "explain_suspects"):
             found = self.model.explain_suspects(ids)
             return [(one.a, one.b, _RELATION[one.same], round(one.doubt, 3), one.reason) for one in found]
-        broken = self.answers.select(~self._satisfied & (self.answers.weights > 0))
+        doubts = self.model.confidence_[answers.pairs].min(axis=1).astype(float).round(3)
+        broken = sorted(np.flatnonzero(~self._satisfied & (answers.weights > 0)), key=lambda i: -doubts[i])
+        contradictions = Contradictions(answers, encode_labels(self.y, len(ids))[1]) if broken else None
         rows = []
-        for (a, b), same in zip(broken.pairs.tolist(), broken.same.tolist(), strict=True):
-            where = f"clusters {labels[a]} and {labels[b]}" if same else f"cluster {labels[a]}"
-            doubt = round(float(self.model.confidence_[[a, b]].min()), 3)
-            rows.append((ids[a], ids[b], _RELATION[same], doubt, f"the fit puts them in {where}"))
-        return sorted(rows, key=lambda row: -row[3])
+        for answer in broken:
+            (a, b), same = answers.pairs[answer], answers.same[answer]
+            chain = contradictions.through(answer) if contradictions and len(rows) < _MOST_CHAINS else None
+            where = " and ".join(dict.fromkeys(map(str, self.model.labels_[[a, b]])))
+            reason = (
+                f"the hints conflict: {chain.describe(ids)}" if chain else f"the fit puts them in {where}"
+            )
+            rows.append((ids[a], ids[b], _RELATION[same], doubts[answer], reason))
+        return rows
 
     @cached_property
     def groups(self) -> list[dict[str, Any]]:

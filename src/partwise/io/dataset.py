@@ -185,6 +185,6 @@ def listed(names: Sequence[Any], most: int = 4) -> str:
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

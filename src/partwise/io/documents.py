@@ -39,8 +39,9 @@ def from_texts(request: Request, texts: list[str]) -> Dataset:
         raise InputError(f"{request.path}: the documents share no words, apart from stop words") from error
     counts.sort_indices()
     n_holding = np.bincount(counts.indices, minlength=counts.shape[1])
-    idf = 1 + np.log((1 + len(texts)) / (1 + n_holding)) if request.recipe is None else request.recipe.idf
-    counts.data = (1 + np.log(counts.data)) * np.take(idf, counts.indices)
+    saved = request.recipe.idf if request.recipe else None
+    idf = 1 + np.log((1 + len(texts)) / (1 + n_holding)) if saved is None else saved
+    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
     notes = [
         "read as tf-idf, without English stop words" + " or words of one document" * (counter.min_df > 1)
     ]

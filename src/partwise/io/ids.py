@@ -1,13 +1,16 @@
 """Finding the rows that a file of pairs or labels names."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 
 from partwise.io.dataset import listed
 from partwise.runtime.errors import InputError
 
+_NUMERAL = re.compile(r"\d{1,30}(\.\d*)?([eE]\+0\d)?")
 _SEARCHED_IDS = 200_000
 
 
@@ -33,14 +36,15 @@ def find_rows(
 
 def are_row_numbers(names: Sequence[str], ids: Sequence[str]) -> bool:
     """Whether `names` are all numbers where no id is one."""
-    return all(map(str.isdecimal, names)) and not any(map(str.isdecimal, ids))
+    return all(map(_NUMERAL.fullmatch, names)) and not any(map(str.isdecimal, ids))
 
 
 def _plain(name: str) -> str:
-    """What is left of an id after a spreadsheet has saved it: 007 is 7, and so is 7.0."""
+    """What is left of an id after a spreadsheet or NumPy has saved it: 007, 7.0 and 7.00e+00 are 7."""
     name = unicodedata.normalize("NFC", name).strip()
-    digits = name.removesuffix(".0")
-    return digits.lstrip("0") if digits.isdecimal() else name or " "
+    if _NUMERAL.fullmatch(name) and (number := Decimal(name)) == int(number):
+        return str(int(number))
+    return name
 
 
 def _respelled(unknown: set[str], ids: Sequence[str]) -> dict[str, int]:

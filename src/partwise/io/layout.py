@@ -163,7 +163,7 @@ def _counts_columns(numbers: Array) -> bool:
 def _certainty_of_names(numbers: Array) -> int:
     """0, or 1 if the first row is ordered as chance hardly has it, or 2 if it is also a usual axis."""
     first, steps, width = numbers[0], np.diff(numbers), numbers.shape[1]
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered: Array = np.abs(np.sign(steps).sum(axis=1)) == width - 1
     if _counts_columns(numbers) and width > 1 and (numbers[1:] % 1 > 0).any(axis=0).all():
         return 2 if width > 2 else int(len(numbers) > 5)
     if width < 3 or not ordered[0]:

@@ -20,8 +20,8 @@ def drop_margins(table: Table) -> None:
         table.notes.append(f"left out below the data: {listed(filled[:1])}")
         table.frame = table.frame.iloc[:-1].copy()
     last = table.frame.shape[1] - 1
-    is_total = last > 2 and keyword(table.names[last] if table.names else "") in _TOTALS
-    if is_total and last not in table.roles.kept and _adds_up(table.frame, 1).all():
+    is_named = last > 2 and keyword(table.names[last] if table.names else "") in _TOTALS
+    if is_named and last not in table.roles.kept and _adds_up(table.frame, 1).all():
         table.roles.dropped.add(last)
 
 

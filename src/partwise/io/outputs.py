@@ -71,11 +71,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def output_folder(folder: Path, inputs: Iterable[Path] = (), names: Iterable[str] = ()) -> Iterator[Path]:
+def output_folder(
+    folder: Path, inputs: Iterable[Path] = (), names: Iterable[str] = (), optional: Iterable[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder whose files move into `folder` only if the block ends without an error.
 
     Other files in `folder` stay, and none of the files `inputs` is ever replaced. Enter the block before
-    long work, with the `names` to be written where they are known, so that a refusal comes at once.
+    long work, with the `names` to be written where they are known, so that a refusal comes at once. An
+    `optional` file that this run does not write is removed, as an earlier run's would pass for this one's.
     """
     kept = {_identity(path) for path in inputs if path.is_file()}
     _check_targets([folder / name for name in names], kept)
@@ -89,7 +92,11 @@ def output_folder(folder: Path, inputs: Iterable[Path] = (), names: Iterable[str
         with _writing(folder, only=_FULL):
             yield staging
         with _writing(folder):
+            stale = [folder / name for name in optional if not (staging / name).exists()]
             _move_files(staging, folder, kept)
+            for path in stale:
+                if path.is_file() and _identity(path) not in kept:
+                    path.unlink()
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         with suppress(OSError):  # only folders that are still empty go

@@ -24,7 +24,7 @@ from partwise.runtime.errors import InputError
 from partwise.supervision.constraints import Constraints
 
 HEADER = ("a", "b", "relation")
-_SAME = "same s mustlink must ml yes y true similar together link 1 +1"
+_SAME = "same s mustlink must ml yes y true similar together link 1"
 _DIFFERENT = "different diff d cannotlink cantlink cannot cl no n false dissimilar apart notsame 0 -1"
 _RELATIONS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
 _UNANSWERED = {"skip", "skipped", "unsure", "unknown", "maybe", "dontknow", "-"}
@@ -132,8 +132,10 @@ class AnswerFile:
 def _relation(cell: str) -> bool | None:
     if cell in _RELATIONS:
         return _RELATIONS[cell]
-    word = unicodedata.normalize("NFKC", cell).casefold().replace("\u2212", "-")
-    return _RELATIONS.get(re.sub(r"[\s_'!]|(?<=\w)-|\.0*$", "", word))
+    if (number := any_number(cell)) is not None:
+        return _RELATIONS.get(f"{number:g}")
+    word = unicodedata.normalize("NFKC", cell).casefold()
+    return _RELATIONS.get(re.sub(r"[\s_'!]|(?<=[a-z])[-.]", "", word))
 
 
 def _word(layout: _Layout, same: bool) -> str:

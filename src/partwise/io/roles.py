@@ -1,7 +1,7 @@
 """Telling columns of ids and labels from features: by the options, by their names and by their numbers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
@@ -35,11 +35,11 @@ class Roles:
 
 
 def _find_columns(
-    request: Request, names: list[str] | None, width: int, wanted: Iterable[str], strict: bool = True
+    request: Request, names: list[str] | None, width: int, wanted: Sequence[str], strict: bool = True
 ) -> list[int]:
     """The positions of the columns that options name. A saved model's options may name absent ones."""
     positions: dict[str, int] = {}
-    if wanted := list(wanted):
+    if wanted:
         positions = {str(column + 1): column for column in range(width)}
         positions |= {name.casefold(): column for column, name in enumerate(names or [])}
         positions |= {name: column for column, name in enumerate(names or [])}

@@ -41,11 +41,11 @@ def read_gct(request: Request) -> Dataset:
         body = list(islice(sheet.rows(), 3 + n_extra_rows, 13 + n_extra_rows))
     check_size(request.path, (n_rows, n_samples))
     width = 1 + n_described + n_samples
-    if len(header.cells) != width or not body:
+    if len(header.cells) < width or any(header.cells[width:]) or not body:
         raise sheet.error(size.line, f"this promises {n_samples} samples, which the table does not have")
     roles = Roles(ids=0, dropped=set(range(1, 1 + n_described)), kept=set(range(1 + n_described, width)))
     notes = [f"left out: {counted(n_extra_rows, 'row')} that describe the samples"] * (n_extra_rows > 0)
-    dataset = _table(request, sheet, Layout(header.cells, body, width, notes), roles).to_dataset()
+    dataset = _table(request, sheet, Layout(header.cells, body, len(header.cells), notes), roles).to_dataset()
     if len(dataset.values) != n_rows:
         raise sheet.error(size.line, f"this promises {n_rows} rows, but the table has {len(dataset.values)}")
     return replace(dataset, samples_in_columns=True)

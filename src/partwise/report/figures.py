@@ -112,7 +112,13 @@ def plot_clusters(model: Any, *, ax: Axes | None = None) -> Axes:
     points = cluster_map(model.embedding_[rows], clusters)
     size = float(np.clip(8_000 / len(rows), 4, 36))
     ax.scatter(
-        *points.T, s=size, c=np.array(colours(len(classes)))[clusters], lw=0, alpha=0.8, rasterized=True
+        points[:, 0],
+        points[:, 1],
+        s=size,
+        c=np.array(colours(len(classes)))[clusters],
+        lw=0,
+        alpha=0.8,
+        rasterized=True,
     )
     box = {"boxstyle": "round,pad=.2", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
     for cluster in np.unique(clusters) if len(classes) <= _MOST_NAMED else ():
