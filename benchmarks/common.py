@@ -39,3 +39,11 @@ def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         cells = (f"{cell:.3g}" if isinstance(cell, float | np.floating) else str(cell) for cell in row)
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def peak_megabytes():
+    """The most memory that this process has held. Unlike `ru_maxrss`, it leaves out the parent's. Linux only."""
+    line = next(
+        line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
+    )
+    return round(int(line.split()[1]) * 1024 / 1e6)

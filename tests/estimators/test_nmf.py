@@ -172,6 +172,7 @@ def test_zero_rows_zero_columns_and_all_zeros(counts, loss, solver):
     codes = model.fit_transform(counts)
     assert_array_equal(codes.any(axis=1), counts.any(axis=1))
     assert model.components_[:, 5].max() < 1e-7
+    assert not model.transform(sparse.csr_array(([0.0], ([0], [7])), (1, 40))).any()
     with pytest.warns(UserWarning, match="4 of the 4 components are dead"):
         assert not model.fit_transform(0 * counts).any()
     assert np.isfinite(model.components_).all()

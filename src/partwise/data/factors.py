@@ -70,4 +70,4 @@ def flush_tiny(factor: Array) -> None:
 
 def ratio_floor(dtype: Any) -> float:
     """What is added to a fitted value before dividing by it: negligible at the scales that solvers accept."""
-    return dtype.type(1e-24 if dtype.itemsize == 4 else 1e-100)
+    return dtype.type(1e-20 if dtype.itemsize == 4 else 1e-100)

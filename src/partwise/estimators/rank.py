@@ -23,7 +23,8 @@ from partwise.solver.nmf.step import Alternation, Method
 
 _ROW_FOLDS, _COLUMN_FOLDS = 5, 4
 _LIMITS = Limits(max_iter=200, tol=5e-4)
-_NEGLIGIBLE = 1e-5  # of the trivial model's loss: below this, ranks differ only in how far they converged
+# By the power of the loss, the share of a trivial model's loss below which fits differ only in convergence.
+_NEGLIGIBLE = {2: 2e-6, 1: 1e-4}
 _SMOOTHING = 1e-3  # of a factor's mean, so that the divergence of an unforeseen count is finite
 
 
@@ -112,7 +113,9 @@ def choose_rank(
                     callback(fit.parts.shape[1], sum(curve[-1]))
             losses.append(curve)
             baselines += [method.rule.baseline(test.unseen.totals) for test in tests]
-    return _decide(np.array(tried), np.hstack(losses) / (np.mean(baselines) or 1))
+    return _decide(
+        np.array(tried), np.hstack(losses) / (np.mean(baselines) or 1), _NEGLIGIBLE[method.rule.power]
+    )
 
 
 @dataclass
@@ -170,11 +173,11 @@ def _path(
         yield method, fit
 
 
-def _decide(ranks: Array, losses: Array) -> RankChoice:
+def _decide(ranks: Array, losses: Array, negligible: float) -> RankChoice:
     """`losses` is (ranks, held-out blocks)."""
     means, root = losses.mean(axis=1), np.sqrt(losses.shape[1])
     excess = losses - losses[means.argmin()]
-    good = excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / root + _NEGLIGIBLE
+    good = excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / root + negligible
     relative = losses / np.maximum(losses.mean(axis=0), 1e-300) * losses.mean()
     return RankChoice(int(ranks[good.argmax()]), ranks, means, relative.std(axis=1, ddof=1) / root)
 

@@ -130,7 +130,7 @@ def divergence_rows(
     fitted, ratios, slopes, rank = cells[0], cells[1], cells[2], len(gram)
     for row in range(len(codes)):
         columns, counts = indices[indptr[row] : indptr[row + 1]], values[indptr[row] : indptr[row + 1]]
-        code, size, mass = codes[row], len(counts), 1e-300
+        code, size, mass = codes[row], len(counts), 1e-100
         for cell in range(size):
             mass += counts[cell]
         gain, stale = np.inf, True
@@ -148,7 +148,7 @@ def divergence_rows(
                     code[component] *= descent[component] / (costs[row, component] + 1e-300)
                 continue
             for component in range(rank):
-                damping[component] = costs[row, component] ** 2 / max(mass, 1e-150)
+                damping[component] = costs[row, component] ** 2 / mass
                 descent[component] += shift - costs[row, component]
                 for partner in range(rank):
                     descent[component] -= gram[component, partner] * code[partner]

@@ -18,8 +18,13 @@ from partwise.solver.quadratic import sweep
 _SWEEPS = 30  # enough to find nearly all of the zeros, each of which would cost the exact method a step
 
 
-def solve_nonnegative(gram: Array, targets: Array, start: Array | None = None) -> Array:
-    """The minimum of `w'Gw/2 - b'w` over `w >= 0` for each row b of `targets`, in their dtype."""
+def solve_nonnegative(
+    gram: Array, targets: Array, start: Array | None = None, sweeps: int = _SWEEPS
+) -> Array:
+    """The minimum of `w'Gw/2 - b'w` over `w >= 0` for each row b of `targets`, in their dtype.
+
+    The number of `sweeps` that come before the exact method changes only the time.
+    """
     if is_tensor(targets):  # the exact method branches row by row, which suits no GPU
         return like(solve_nonnegative(to_host(gram), to_host(targets), to_host(start)), targets)
     rank = len(gram)
@@ -31,7 +36,7 @@ def solve_nonnegative(gram: Array, targets: Array, start: Array | None = None) -
     def solve_block(rows: slice) -> None:
         wanted = np.multiply(targets[rows], inverse, order="C")
         codes = np.zeros(wanted.shape) if start is None else np.multiply(start[rows], lengths, order="C")
-        sweep(unit_gram, wanted, codes, _SWEEPS)
+        sweep(unit_gram, wanted, codes, sweeps)
         solve_rows(unit_gram, wanted, codes, np.empty((rank + 4, rank)), np.empty(rank, np.intp))
         np.multiply(codes, inverse, out=result[rows])
 
@@ -43,7 +48,7 @@ def residual_norms(X: Matrix, components: Array) -> Array:
     """Distance from each row of `X` to the cone spanned by the rows of `components`."""
     gram = np.matmul(components, components.T, dtype=np.float64)
     targets = as_data(X).product(components.T).astype(np.float64)
-    codes = solve_nonnegative(gram, targets)
+    codes = solve_nonnegative(gram, targets, sweeps=3)  # such codes are mostly zeros, which show early
     # Expanding the square avoids forming the dense reconstruction.
     squared = squared_row_norms(X) - np.einsum("ik,ik->i", codes, 2 * targets - codes @ gram)
     return np.sqrt(np.maximum(squared, 0)).astype(X.dtype)

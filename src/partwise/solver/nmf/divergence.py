@@ -12,6 +12,7 @@ from partwise.solver.nmf.rows import solve_divergence
 from partwise.solver.nmf.rule import Share, Terms
 
 FLOOR = 1e-7  # of a typical entry. From zero, a multiplicative rule could never come back.
+_LEAST_OBSERVED = 1e-4  # of a part: below this its cost is lost in rounding, and its code would explode
 _STIFFNESS = 1e6  # of the pull on a sum of codes, over their own curvature
 
 
@@ -31,13 +32,14 @@ class Divergence:
         return Terms(products, data.base * shared, data.offsets.product(other), logs)
 
     def improve(self, own: Array, terms: Terms, share: Share | None, sweeps: int) -> None:
-        costs = like(terms.shared if share is None else terms.shared + share.linear, own) + terms.offsets
+        costs = _costs(terms.shared, terms.offsets) + (0 if share is None else share.linear)
+        costs = like(costs, own)
         xp, floor = namespace(own), float(ratio_floor(to_host(costs[:0]).dtype))
         own *= terms.products
         if share is not None and share.diagonal.any():
             # The root of the bound's quadratic, so that a ridge keeps the descent.
             costs = (costs + xp.sqrt(costs * costs + 4 * like(share.diagonal, own) * own)) / 2
-        own /= xp.abs(costs) + floor
+        own /= costs + floor
 
     def refine(self, data: Any, own: Array, other: Array, terms: Terms, share: Share | None) -> None:
         pass
@@ -51,12 +53,12 @@ class Divergence:
     ) -> Array:
         cells, costs = data, shared
         if isinstance(data, Weighted):
-            cells, costs = data.cells, np.maximum(data.base * shared + data.offsets.product(other), 0)
+            cells, costs = data.cells, _costs(data.base * shared, data.offsets.product(other))
         curvature, shift = np.zeros((len(shared), len(shared))), 0.0
         if share is not None:
             curvature, costs = np.diag(share.diagonal), costs + share.linear
         if share and share.sum_to_one:
-            shift = _STIFFNESS * float(costs.max())
+            shift = _STIFFNESS * float(costs.max() or 1)
             guess = np.full((cells.shape[0], len(shared)), 1 / len(shared))
             guess, rough_steps = guess if start is None else 0.999 * to_host(start) + 0.001 * guess, 0
         elif start is None:
@@ -85,6 +87,14 @@ class MultiplicativeDivergence(Divergence):
     def improve(self, own: Array, terms: Terms, share: Share | None, sweeps: int) -> None:
         super().improve(own, terms, share, sweeps)
         flush_tiny(own)
+
+
+def _costs(shared: Array, offsets: Any) -> Array:
+    """What a unit of each component adds to the fitted total of a row's observed cells."""
+    if np.isscalar(offsets):
+        return shared
+    shared = like(shared, offsets)
+    return np.maximum(shared + offsets, _LEAST_OBSERVED * shared)
 
 
 def _inverse(sums: Array) -> Array:

@@ -61,7 +61,7 @@ class Frobenius:
             shared = gram(widened(to_host(other)))
         curvature, targets = _with_share(base * shared, targets, share)
         if share and share.sum_to_one:
-            stiffness = _STIFFNESS * np.trace(shared) * (base or data.offsets.values.max(initial=1))
+            stiffness = _STIFFNESS * (np.trace(shared) or 1) * (base or data.offsets.values.max(initial=1))
             curvature, targets = curvature + stiffness, targets + stiffness
         if not isinstance(data, Weighted):
             return like(solve_nonnegative(curvature, targets, to_host(start)), other)

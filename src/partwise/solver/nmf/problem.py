@@ -20,7 +20,7 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix
 
 _SPARSE_BELOW = {1: 0.25, 2: 0.08}  # by the power of the loss: the share of filled cells where CSR is faster
-_SAFE_SIZE = {4: 1e10, 8: 1e70}  # by bytes per float: the sizes of cells whose squares and ratios fit
+_SAFE_SIZE = {4: 1e6, 8: 1e70}  # by bytes per float: the sizes of cells whose squares and ratios fit
 
 
 class Totals(NamedTuple):
