@@ -242,7 +242,9 @@ def test_documents_equal_scikit_learns_tfidf_and_keep_their_vocabulary(tmp_path)
     assert (data.row_names[0], data.labels) == ("money/b.txt", ["money", "pets", "pets"])
     assert "scan.pdf" in str(data)
     np.testing.assert_allclose(dense(data), peer.transform(data.texts).toarray())
-    (tmp_path / "new.csv").write_text('id,message\nn1,"The cat, the zebra, markets"\nn2,unheard of\n')
+    (tmp_path / "new.csv").write_text(
+        'id,message,stars\nn1,"The cat, the zebra, markets",1\nn2,unheard of,2\n'
+    )
     new = read_matrix(tmp_path / "new.csv", recipe=data.recipe)
     np.testing.assert_allclose(dense(new), peer.transform(new.texts).toarray())
     assert "1 document with no word" in str(new)

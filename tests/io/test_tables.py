@@ -1,6 +1,8 @@
 import csv
 import gzip
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -210,6 +212,15 @@ def test_transpose_keeps_repeated_names_and_leaves_out_a_row_of_labels(read):
 def test_a_file_without_data_says_so(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="pipes have no path here")
+def test_a_pipe_is_read_whole():
+    source, sink = os.pipe()
+    os.write(sink, b"1,2\n" * 5000)
+    os.close(sink)
+    assert read_matrix(f"/dev/fd/{source}").values.shape == (5000, 2)
+    os.close(source)
 
 
 def test_a_misspelt_column_gets_a_suggestion(read):

@@ -83,12 +83,14 @@ class Table:
         return {column for column in columns if is_missing(first[column]) and not self._sample(column)}
 
     def _find_texts(self, worded: list[int], features: list[int]) -> None:
-        if self.roles.texts is not None or len(features) > 3 or not worded:
+        recipe = self.request.recipe
+        possible = len(features) <= 3 if recipe is None else recipe.idf is not None
+        if self.roles.texts is not None or not possible or not worded:
             return
         lengths = {c: np.mean([len(cell.split()) for cell in self._sample(c)]) for c in worded}
         longest = max(worded, key=lambda column: lengths[column])
         title = self._title(longest)
-        if lengths[longest] >= 2 and (not features or title.casefold() == "text"):
+        if recipe or (lengths[longest] >= 2 and (not features or title.casefold() == "text")):
             self.roles.texts = longest
         elif lengths[longest] >= _PROSE_WORDS:
             raise InputError(

@@ -126,7 +126,9 @@ class Dataset:
         return shorten(", ".join(cells), width, placeholder=" ...")
 
     def require_unique_ids(self) -> None:
-        """Refuse row names that repeat, since a pair or a label could not say which row it means."""
+        """Refuse row names that repeat or are empty, since a pair or a label could not say which row it means."""
+        if "" in self.ids:
+            raise InputError(f"{self.path}: row {self.ids.index('') + 1} of the data has no id; give it one")
         if repeats := repeated(self.ids):
             raise InputError(
                 f"{self.path}: several rows have the same id ({listed(repeats)}), so pairs and labels could "

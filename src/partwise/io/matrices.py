@@ -136,6 +136,8 @@ def _reader(path: Path) -> Callable[[Request], Dataset]:
 
 
 def _text_reader(path: Path) -> str:
+    if not path.is_file():  # a pipe would lose what is read here
+        return "tables.read_table"
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         start = file.read(4096)
     if start.startswith(b"%%MatrixMarket"):

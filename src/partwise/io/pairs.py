@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -129,6 +130,7 @@ class AnswerFile:
         self.constraints = self._read()[2]
 
 
+@lru_cache(maxsize=256)
 def _relation(cell: str) -> bool | None:
     if cell in _RELATIONS:
         return _RELATIONS[cell]
@@ -191,10 +193,10 @@ def _not_understood(sheet: Sheet, row: Row) -> InputError:
 
 
 def _from_sheet(sheet: Sheet, layout: _Layout, ids: Sequence[str]) -> Constraints:
-    names, lines, same, weights = [], [], [], []
+    names, lines, same, weights, known = [], [], [], [], set(ids)
     for line, cells in layout.rows:
         cell = {name: cells[column] if column < len(cells) else "" for name, column in layout.columns.items()}
-        if cells[0].startswith(("#", "%", "```")) and cells[0] not in ids:
+        if cells[0].startswith(("#", "%", "```")) and cells[0] not in known:
             continue
         if any(cells[max(layout.width, 4 * (not layout.has_header)) :]) or not (cell["a"] and cell["b"]):
             raise sheet.error(
