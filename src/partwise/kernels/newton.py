@@ -6,7 +6,7 @@ The rows are CSR. `other` has a row for each column, padded to whole registers. 
 import numpy as np
 
 from partwise.kernels.active_set import solve_row
-from partwise.kernels.sparse import combine, dot
+from partwise.kernels.sparse import combine, dots
 from partwise.kernels.vectors import length, load, store, zeros
 from partwise.runtime.jit import callee, jit
 from partwise.runtime.types import Array
@@ -138,11 +138,11 @@ def divergence_rows(
             if step <= 0:
                 for component in range(rank):
                     padded_code[component] = code[component]
-                for cell in range(size):
-                    fitted[cell] = dot(vectors, 4, other, columns[cell]) + 1e-30 * mass
+                dots(columns, vectors, np.intp(4), other, fitted)
             for cell in range(size):
+                fitted[cell] = max(fitted[cell], 1e-30 * mass)
                 ratios[cell] = counts[cell] / fitted[cell]
-            combine(columns, ratios, 0, size, other, vectors, 1)
+            combine(columns, ratios, other, vectors, np.intp(1))
             if step < 0:
                 for component in range(rank):
                     code[component] *= descent[component] / (costs[row, component] + 1e-300)
@@ -163,8 +163,9 @@ def divergence_rows(
                 gain += descent[component] * move[component]
                 for partner in range(rank):
                     bend += move[component] * gram[component, partner] * move[partner]
+            dots(columns, vectors, np.intp(2), other, slopes)
             for cell in range(size):
-                slopes[cell] = dot(vectors, 2, other, columns[cell]) / fitted[cell]
+                slopes[cell] /= fitted[cell]
                 bend += counts[cell] * slopes[cell] ** 2
                 shrinkage = max(shrinkage, -slopes[cell])
             stride = min(_MOST_SHRINKAGE / shrinkage, max(gain, 0) / bend if gain < 0.9 * bend else 1.0)

@@ -3,52 +3,67 @@
 `other` has a row for each column of the matrix. It and `own` are padded with zeros to whole registers.
 """
 
-from typing import Any
+import numpy as np
 
 from partwise.kernels.vectors import length, load, store, store_clipped, total, zeros
-from partwise.runtime.jit import inline, jit
+from partwise.runtime.jit import callee, inline, jit
 from partwise.runtime.types import Array
 
 
-@inline
-def _combination(
-    indices: Array, values: Array, start: int, stop: int, other: Array, column: int, zero: Any
-) -> Any:
-    even, odd = zero, zero
-    for cell in range(start, stop - 1, 2):
-        even += values[cell] * load(other, indices[cell], column, zero)
-        odd += values[cell + 1] * load(other, indices[cell + 1], column, zero)
-    if (stop - start) % 2:
-        odd += values[stop - 1] * load(other, indices[stop - 1], column, zero)
-    return even + odd
-
-
-@inline
-def combine(indices: Array, values: Array, start: int, stop: int, other: Array, out: Array, row: int) -> None:
-    """`out[row] = values[start:stop] @ other[indices[start:stop]]`."""
-    narrow, wide, width = zeros(other, 1), zeros(other, 2), other.shape[1]
-    last = width - length(narrow)
-    for column in range(0, last, length(wide)):
-        store_clipped(out, row, column, _combination(indices, values, start, stop, other, column, wide))
-    if width % length(wide):
-        store_clipped(out, row, last, _combination(indices, values, start, stop, other, last, narrow))
-
-
-@inline
-def dot(own: Array, row: int, other: Array, index: int) -> float:
-    """`own[row] @ other[index]`."""
+@callee
+def combine(indices: Array, values: Array, other: Array, out: Array, row: int) -> None:
+    """`out[row] = values[: len(indices)] @ other[indices]`, four registers of it in each pass over the cells."""
     zero = zeros(other, 1)
-    terms = load(own, row, 0, zero) * load(other, index, 0, zero)
-    for column in range(length(zero), other.shape[1], length(zero)):
-        terms += load(own, row, column, zero) * load(other, index, column, zero)
-    return total(terms)
+    size = length(zero)
+    for column in range(0, other.shape[1], 4 * size):
+        count = (other.shape[1] - column) // size
+        first, second, third, fourth = zero, zero, zero, zero
+        for cell in range(len(indices)):
+            value, index = values[cell], indices[cell]
+            first += value * load(other, index, column, zero)
+            if count > 1:
+                second += value * load(other, index, column + size, zero)
+                if count > 2:
+                    third += value * load(other, index, column + 2 * size, zero)
+                    if count > 3:
+                        fourth += value * load(other, index, column + 3 * size, zero)
+        store_clipped(out, row, column, first)
+        store_clipped(out, row, column + size, second)
+        store_clipped(out, row, column + 2 * size, third)
+        store_clipped(out, row, column + 3 * size, fourth)
+
+
+@callee
+def dots(indices: Array, own: Array, row: int, other: Array, out: Array) -> None:
+    """`out[: len(indices)] = other[indices] @ own[row]`. Two cells at a time share the loads of `own`."""
+    zero, last = zeros(other, 1), len(indices) - 1
+    for pair in range((len(indices) + 1) // 2):
+        cell, partner = np.uintp(2 * pair), np.uintp(min(2 * pair + 1, last))
+        first, second = zero, zero
+        for register in range(other.shape[1] // length(zero)):
+            column = register * length(zero)
+            mine = load(own, row, column, zero)
+            first += mine * load(other, indices[cell], column, zero)
+            second += mine * load(other, indices[partner], column, zero)
+        out[cell], out[partner] = total(first), total(second)
+
+
+@inline
+def _compare(
+    indices: Array, values: Array, own: Array, row: int, other: Array, floor: float, out: Array
+) -> None:
+    """`out = values / (fitted + floor)` or, with no floor, `values * fitted`."""
+    dots(indices, own, row, other, out)
+    for cell in range(len(values)):
+        out[cell] = values[cell] / (out[cell] + floor) if floor else values[cell] * out[cell]
 
 
 @jit
 def multiply(indptr: Array, indices: Array, values: Array, other: Array, out: Array) -> None:
     """`out = X @ other`."""
     for row in range(len(out)):
-        combine(indices, values, indptr[row], indptr[row + 1], other, out, row)
+        stored = slice(indptr[row], indptr[row + 1])
+        combine(indices[stored], values[stored], other, out, row)
 
 
 @jit
@@ -64,11 +79,9 @@ def multiply_fitted(
 ) -> None:
     """`out = cells @ other`, where `cells` become X / (`own @ other.T` + `floor`); with no floor, the product."""
     for row in range(len(out)):
-        start, stop = indptr[row], indptr[row + 1]
-        for cell in range(start, stop):
-            fitted = dot(own, row, other, indices[cell])
-            cells[cell] = values[cell] / (fitted + floor) if floor else values[cell] * fitted
-        combine(indices, cells, start, stop, other, out, row)
+        stored = slice(indptr[row], indptr[row + 1])
+        _compare(indices[stored], values[stored], own, row, other, floor, cells[stored])
+        combine(indices[stored], cells[stored], other, out, row)
 
 
 @jit
@@ -85,12 +98,12 @@ def scatter(
     """`out += X.T @ own`. With a `floor`, X gives way to the ratios of `multiply_fitted`, kept in `cells`."""
     zero = zeros(own, 1)
     for row in range(len(own)):
-        start, stop = indptr[row], indptr[row + 1]
-        for cell in range(start, stop):
-            cells[cell] = (
-                values[cell] / (dot(own, row, other, indices[cell]) + floor) if floor else values[cell]
-            )
+        stored = slice(indptr[row], indptr[row + 1])
+        columns, counts, ratios = indices[stored], values[stored], cells[stored]
+        if floor:
+            _compare(columns, counts, own, row, other, floor, ratios)
         for column in range(0, own.shape[1], length(zero)):
             mine = load(own, row, column, zero)
-            for cell in range(start, stop):
-                store(out, indices[cell], column, load(out, indices[cell], column, zero) + cells[cell] * mine)
+            for cell in range(len(columns)):
+                index, value = columns[cell], ratios[cell] if floor else counts[cell]
+                store(out, index, column, load(out, index, column, zero) + value * mine)

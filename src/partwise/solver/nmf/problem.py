@@ -19,7 +19,7 @@ from partwise.runtime.devices import is_tensor, like, namespace
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix
 
-_SPARSE_BELOW = {1: 0.25, 2: 0.08}  # by the power of the loss: the share of filled cells where CSR is faster
+_SPARSE_BELOW = {1: 0.35, 2: 0.12}  # by the power of the loss: the share of filled cells where CSR is faster
 _SAFE_SIZE = {4: 1e6, 8: 1e70}  # by bytes per float: the sizes of cells whose squares and ratios fit
 
 
@@ -84,8 +84,11 @@ class Problem:
     def sweeps(self, rank: int) -> tuple[int, int]:
         """Sweeps per pass for the codes and for the parts: more of them where the pass itself costs more."""
         n_rows, n_columns = self.shards.shape
-        work = min(n_rows * n_columns, 6 * self.totals.filled)
-        codes, parts = (int(np.clip(1 + 0.4 * work / (side * rank), 2, 30)) for side in (n_rows, n_columns))
+        work = min(n_rows * n_columns, 3 * self.totals.filled)  # a stored cell costs about three dense ones
+        most = min(30, max(10, 400 // rank))
+        codes, parts = (
+            min(max(2, 1 + int(0.4 * work / (side * rank))), most) for side in (n_rows, n_columns)
+        )
         return codes, parts
 
 
