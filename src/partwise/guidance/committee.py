@@ -34,7 +34,7 @@ def seat(graphs: list[Graph], hints: Hints) -> list[Graph]:
 
 
 def gauge(graph: Graph, hints: Hints) -> Hints:
-    """`hints` with their error rate, as one wary member sees it."""
+    """`hints` with their error rate, as one member sees it."""
     together = np.empty(0)
     if len(hints.answers.pairs):
         together = _conclude(graph, _member(graph, 0, hints), hints)[1]

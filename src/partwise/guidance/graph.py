@@ -13,6 +13,7 @@ from partwise.supervision.graphs import nearest_neighbors, neighbor_matrix
 
 _GROUPS = 200
 _FADING = 5.0  # how fast likeness falls with squared distance, in units of the variance of the points
+_CHANCE = 0.2  # the share of likeness that ignores distance, so that an answer can join the farthest groups
 
 
 @dataclass
@@ -67,10 +68,9 @@ class Graph:
         edges = between(self.weights, of_row).toarray().astype(float)
         sizes, means = np.bincount(of_row), centres(self.points, of_row).astype(float)
         variance = max(1 - np.sum(np.average(means, axis=0, weights=sizes) ** 2), 1e-6)
-        likeness = np.outer(sizes, sizes) * np.exp(
-            np.clip(_FADING * (means @ means.T - 1) / variance, -50, 0)
-        )
-        return Groups(of_row, edges / edges.sum(), likeness / likeness.sum())
+        chance = np.outer(sizes, sizes) / len(of_row) ** 2
+        near = chance * np.exp(np.clip(_FADING * (means @ means.T - 1) / variance, -50, 0))
+        return Groups(of_row, edges / edges.sum(), (1 - _CHANCE) * near / near.sum() + _CHANCE * chance)
 
     def merge(self, number: int, evidence: Array | float) -> tuple[Array, Array]:
         """`merge_order` for `groups(number)`. Likeness counts as far as the graph fails to part clusters."""

@@ -23,7 +23,7 @@ class Hints:
 
     answers: Constraints
     codes: Array
-    error_rate: float = 0.1
+    error_rate: float = 0.05
 
     def __bool__(self) -> bool:
         return len(self.answers.pairs) + len(self.labelled) > 0

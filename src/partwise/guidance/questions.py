@@ -9,6 +9,7 @@ from heapq import merge
 from itertools import chain, cycle, islice
 
 import numpy as np
+from scipy.special import expit
 
 from partwise.guidance.beliefs import vote, weigh_answers
 from partwise.guidance.graph import Graph
@@ -30,8 +31,10 @@ def choose_questions(graph: Graph, hints: Hints, beliefs: Array, count: int, exc
     ranked = _ranked_members(graph, hints, clusters, votes[:, used])
     # Beliefs that doubt the neighbours more than a fit does, so that unchecked regions get their turn.
     wary = weigh_answers(1.5 * np.log(votes + 0.1 / graph.n_clusters), hints, passes=4)[0]
+    reach, looseness = _speakers(graph, hints)
+    worth = reach * np.maximum(looseness, 1 - wary[np.arange(len(wary)), used[clusters]])
     offers = merge(
-        _row_offers(_reach(graph, hints), wary[:, used], clusters, ranked),
+        _row_offers(worth, wary[:, used], clusters, ranked),
         _cluster_offers(graph, hints, clusters, ranked),
         key=lambda offer: -offer[0],
     )
@@ -71,8 +74,8 @@ def _ranked_members(graph: Graph, hints: Hints, clusters: Array, votes: Array) -
     return [order[clusters[order] == cluster].tolist() for cluster in range(clusters.max() + 1)]
 
 
-def _reach(graph: Graph, hints: Hints) -> Array:
-    """For how many rows each row speaks.
+def _speakers(graph: Graph, hints: Hints) -> tuple[Array, Array]:
+    """For how many rows each row speaks, and the chance that the merge which silenced it was wrong.
 
     A group's most typical row speaks for it. When two groups merge, one speaker goes on to speak for both:
     one that has hints already, or else that of the larger group.
@@ -82,19 +85,20 @@ def _reach(graph: Graph, hints: Hints) -> Array:
     hinted[hints.answers.pairs] = True
     order = np.argsort(-(typicality(graph.points, of_row) + 2 * hinted), kind="stable")
     speakers = order[np.unique(of_row[order], return_index=True)[1]]
-    reach = np.ones(len(of_row))
+    reach, looseness = np.ones(len(of_row)), np.zeros(len(of_row))
     reach[speakers] = np.bincount(of_row)
-    merges = graph.merge(0, hints.evidence(of_row))[0]
-    for pair in merges[: max(0, len(speakers) - graph.n_clusters)]:
-        both = speakers[pair]
-        speaker = speakers[pair[0]] = max(both, key=lambda row: (hinted[row], reach[row]))
-        reach[speaker] = reach[both].sum()
-    return reach
+    merges, scores = graph.merge(0, hints.evidence(of_row))
+    n_merges = max(0, len(speakers) - graph.n_clusters)
+    margins = scores[:n_merges] - scores[:n_merges].min(initial=np.inf)
+    for pair, margin in zip(merges, margins, strict=False):
+        silenced, speaker = sorted(speakers[pair], key=lambda row: (hinted[row], reach[row]))
+        speakers[pair[0]], looseness[silenced] = speaker, expit(-2 * margin)
+        reach[speaker] += reach[silenced]
+    return reach, looseness
 
 
-def _row_offers(reach: Array, beliefs: Array, clusters: Array, ranked: list[list[int]]) -> Iterator[Offer]:
+def _row_offers(worth: Array, beliefs: Array, clusters: Array, ranked: list[list[int]]) -> Iterator[Offer]:
     anchors = np.array([rows[0] for rows in ranked])
-    worth = reach * (1 - beliefs[np.arange(len(clusters)), clusters])
     for row in np.argsort(-worth, kind="stable").tolist():
         if row != anchors[clusters[row]]:
             yield worth[row], ((row, anchor) for anchor in anchors[np.argsort(-beliefs[row])].tolist())
