@@ -8,7 +8,9 @@ scikit-learn from whichever start gets there sooner.
 import argparse
 import json
 import statistics
+import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,72 +96,64 @@ def plan(X, rank, loss):
     return {"target": target, "default_loss": default[max(default)], "ways": ways}
 
 
+def planned(name, loss, path):
+    """`plan` for a set by name, by way of the JSON file at `path` if there is one."""
+    plans, key = json.loads(path.read_text()) if path and path.exists() else {}, f"{name} {loss}"
+    if key not in plans:
+        plans[key] = plan(scaled(name), (TUNED | UNSEEN)[name], loss)
+        if path:
+            path.write_text(json.dumps(plans))
+    return plans[key]
+
+
 def fewest_iterations(X, rank, loss, target):
-    history = ours(
-        rank, loss, tol=0, max_iter=300, callback=lambda _, value: _in_units(value, loss) < 0.9998 * target
+    return next(
+        count
+        for count in range(1, 301)
+        if reached(ours(rank, loss, tol=0, max_iter=count), X, loss) <= target
     )
-    guess = int(
-        np.argmax([_in_units(value, loss) <= target for value in history.fit(X).loss_history_] + [True])
+
+
+def peer_seconds(model, X):
+    """The median of three fits, or a single one if that takes over five seconds."""
+    times = [seconds(partial(model.fit_transform, X), 1)]
+    return statistics.median(
+        times + [seconds(partial(model.fit_transform, X), 1) for _ in range(2 * (times[0] < 5))]
     )
-    for count in range(max(1, guess), 301):
-        if reached(ours(rank, loss, tol=0, max_iter=count), X, loss) <= target:
-            return count
-    return None
 
 
-def _in_units(objective, loss):
-    return float(np.sqrt(2 * objective) if loss == "frobenius" else objective)
-
-
-def compare(X, rank, loss, known, repeats):
+def compare(X, rank, loss, known):
     count, default = fewest_iterations(X, rank, loss, known["target"]), ours(rank, loss)
     excess = reached(default, X, loss) / known["default_loss"] - 1
-    peer(rank, loss, max_iter=1).fit(X)
+    peer(rank, loss, max_iter=1, init="random").fit(X)
+    # Its SVD starts cost the same, so only the quickest of them is timed beside the random one.
+    quickest = {init == "random": (n, init) for n, init in sorted(known["ways"], reverse=True)}
     peer_time, peer_count = min(
-        (seconds(lambda n=n, init=init: peer(rank, loss, init=init, max_iter=n, tol=0).fit(X), repeats), n)
-        for n, init in known["ways"]
-        if n <= 1.3 * min(known["ways"])[0]
+        (peer_seconds(peer(rank, loss, init=init, max_iter=n, tol=0), X), n) for n, init in quickest.values()
     )
-    our_time = (
-        seconds(lambda: ours(rank, loss, tol=0, max_iter=count).fit(X), max(repeats, 5)) if count else np.inf
-    )
-    peer_default = seconds(lambda: peer(rank, loss).fit_transform(X), repeats)
-    our_default = seconds(lambda: default.fit_transform(X), max(repeats, 3))
-    return [
-        peer_count,
-        peer_time,
-        count,
-        our_time,
-        peer_time / our_time,
-        peer_default,
-        our_default,
-        peer_default / our_default,
-        f"{excess:+.2%}",
-    ]
+    our_time = seconds(partial(ours(rank, loss, tol=0, max_iter=count).fit_transform, X), 5)
+    peer_default, our_default = peer_seconds(peer(rank, loss), X), seconds(partial(default.fit_transform, X))
+    equal_loss = [peer_count, peer_time, count, our_time, peer_time / our_time]
+    return [*equal_loss, peer_default, our_default, peer_default / our_default, f"{excess:+.2%}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", default=list(TUNED), choices=[*TUNED, *UNSEEN])
     parser.add_argument("--losses", nargs="+", default=list(LOSSES), choices=list(LOSSES))
-    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
         "--plans", type=Path, help="a JSON file that keeps the targets, which are slow to find"
     )
     parser.add_argument("--plan-only", action="store_true", help="find the targets and time nothing")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    plans = json.loads(options.plans.read_text()) if options.plans and options.plans.exists() else {}
     for loss in options.losses:
         rows = []
         for name in options.sets:
-            X, rank, key = scaled(name), (TUNED | UNSEEN)[name], f"{name} {loss}"
-            if key not in plans:
-                plans[key] = plan(X, rank, loss)
-                if options.plans:
-                    options.plans.write_text(json.dumps(plans))
+            known, rank = planned(name, loss, options.plans), (TUNED | UNSEEN)[name]
             if not options.plan_only:
-                rows.append([name, rank, *compare(X, rank, loss, plans[key], options.repeats)])
+                rows.append([name, rank, *compare(scaled(name), rank, loss, known)])
+                print(*rows[-1], file=sys.stderr)
         if rows:
             means = [statistics.geometric_mean(max(row[column], 1e-9) for row in rows) for column in (6, 9)]
             rows.append(["Geometric mean", *[""] * 5, means[0], "", "", means[1], ""])
