@@ -1,8 +1,8 @@
 """Time to the objective of 500 multiplicative iterations, beside those rules in plain NumPy.
 
-Both sides begin at the same k-means codes (led by the labels for PCCF) and have the same graph. The rules get K for nothing, and are timed over a
-few iterations, which all cost the same. Their objective comes from `solver="mu"`, which the tests hold equal to
-them. Our side is a whole `fit` with the fewest iterations that reach it.
+Both sides begin at the same k-means codes (led by the labels for PCCF) and have the same graph. The rules get
+K for nothing, and are timed over a few iterations, which all cost the same. Their objective is that of
+`solver="mu"`. Our side is a `fit` with the fewest iterations that reach it, and the plain reading of clusters.
 """
 
 import argparse

@@ -225,3 +225,9 @@ def test_sskk_with_no_weight_is_k_means():
     )
     assert model.loss_history_[-1] == pytest.approx(expected.inertia_)
     same_columns(model.components_.T, expected.cluster_centers_.T)
+
+
+def test_sskk_does_not_mind_where_the_origin_lies():
+    near, far = (pw.SSKK(3, random_state=0).fit(data, Y) for data in (X, np.float32(X + 5000)))
+    assert_allclose(far.confidence_, near.confidence_, atol=0.01)
+    assert_allclose(far.transform(np.float32(X + 5000)), near.embedding_, atol=0.01)

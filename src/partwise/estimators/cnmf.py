@@ -75,7 +75,7 @@ class CNMF(Factorization):
             start = to_host(mixed_rows(shards)).T
             if isinstance(self.init, str) and self.init == "random":
                 start = random.random(start.shape)
-            nmf = self._plain(objective)
+            nmf = self._plain(objective, random.randint(2**31))
             codes = nmf.fit_transform(
                 to_device(means, X.device if is_tensor(X) else None),
                 W=unit * (average @ gather(shards, "codes")),
@@ -88,11 +88,13 @@ class CNMF(Factorization):
         progress = Progress(list(objective(self._nmf.loss_history_)), self._nmf.converged_)
         return self._read_clusters(hints, random), progress
 
-    def _plain(self, objective: Any) -> NMF:
+    def _plain(self, objective: Any, seed: int) -> NMF:
         shared = {name: getattr(self, name) for name in ("beta_loss", "solver", "tol", "max_iter")}
         report = self.callback
         callback = None if report is None else lambda iteration, loss: report(iteration, objective(loss))
-        return NMF(self._count, init="custom", callback=callback, **shared).set_output(transform="default")
+        return NMF(self._count, init="custom", callback=callback, random_state=seed, **shared).set_output(
+            transform="default"
+        )
 
     def _embed(self, X: Matrix) -> Array:
         return self._nmf.transform(X)

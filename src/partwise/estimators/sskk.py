@@ -1,6 +1,7 @@
 """Semi-supervised kernel k-means (Kulis, Basu, Dhillon and Mooney 2005)."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class SSKK(Kernelled, Clusterer):
     n_clusters : int, default=8
     weight : float, optional
         In the kernel's units. By default it is set from the rows' spread, the clusters' size and the pairs
-        that a row is in, so that a row's hints count as much as its distance. 0 gives plain kernel k-means.
+        that a row is in, so that hints and distances both count. 0 gives plain kernel k-means.
     shift : float, optional
         Enough of it guarantees descent, and more holds rows back. By default it grows only as descent requires.
     n_init : int, default=3
@@ -43,7 +44,7 @@ class SSKK(Kernelled, Clusterer):
     Attributes
     ----------
     embedding_ : ndarray of shape (n_samples, n_clusters)
-        Each row's coordinates in the span of the centres.
+        Each row's coordinates in the flat through the centres.
     centers_ : ndarray of shape (n_clusters, n_clusters)
         The centres in those coordinates.
     components_ : ndarray of shape (n_clusters, n_features)
@@ -67,39 +68,50 @@ class SSKK(Kernelled, Clusterer):
     shift: float | None = None
     n_init: int = 3
 
+    @property
+    def components_(self) -> Array:
+        """The centres over the columns of X, of shape (n_clusters, n_features)."""
+        return super().components_ + self._mean
+
     def _fit(
         self, X: Matrix, hints: Hints, count: int, random: np.random.RandomState, before: Array | None
     ) -> tuple[Reading, Progress]:
+        self._mean: Any = 0.0
+        if self.kernel == "linear" and isinstance(X, np.ndarray):
+            self._mean = X.mean(axis=0)  # far from the origin, distances would be lost in rounding
+            X = X - self._mean
         self._kernel, shards, to_basis = self._place_rows(X, count, False, random, whole=True)
         unit = standardise(shards)
         shards.each(make_points, False)
-        pairs, spread = Pairs(hints, 1, 1), _spread(shards, random)
-        weight = (
-            _default_weight(pairs, X.shape[0], count) * spread
-            if self.weight is None
-            else self.weight / unit**2
-        )
+        pairs, runs = Pairs(hints, 1, 1), []
+        weight = _default_weight(shards, pairs, count) if self.weight is None else self.weight / unit**2
         shift = None if self.shift is None else self.shift / unit**2
-        runs = []
         for seeds in seeds_to_try(shards, hints, count, self.n_init, before):
             seed_clusters(shards, seeds)
             step = ShiftedStep(shards, count, random, pairs, weight, shift)
             runs.append((step.run(self.max_iter, 0, self._reporter(unit)), gather(shards, "clusters")))
+        # Runs that differ only by rounding tie, and the first wins.
         progress, clusters = min(runs, key=lambda run: np.float32(run[0].history[-1]))
         progress.history = [loss * unit**2 for loss in progress.history]
         seed_clusters(shards, clusters)
-        centres = KMeansStep(shards, count, random, None)
-        products = gather(shards, "products")
-        gram = averages(clusters, count) @ products
-        self._kernel.basis = to_basis(to_host(centres.summary)) * products.dtype.type(unit)
-        self._turn = whiten(gram.astype(products.dtype)) / unit
-        self.embedding_ = (products @ self._turn * unit**2).astype(products.dtype)
-        self.centers_ = gram @ self._turn * unit**2
+        self._kernel.basis = to_basis(KMeansStep(shards, count, random, None).summary * unit)
+        self._lay_out(gather(shards, "products"), clusters, unit)
         return Reading(clusters, self._shares(self.embedding_)), progress
+
+    def _lay_out(self, products: Array, clusters: Array, unit: float) -> None:
+        """Find coordinates in the flat through the centres, given the rows' `products` with them."""
+        count = products.shape[1]
+        gram, centring = averages(clusters, count) @ products, np.eye(count) - 1 / count
+        turn = centring @ whiten((centring @ gram @ centring).astype(products.dtype))
+        origin = gram.mean(axis=0)
+        self.embedding_ = (unit * (products - origin) @ turn).astype(products.dtype)
+        self.centers_ = unit * (gram - origin) @ turn
+        self._turn = turn / unit
+        self._origin = unit**2 * origin + (self._mean @ self._kernel.basis if np.ndim(self._mean) else 0)
 
     def _embed(self, X: Matrix) -> Array:
         products = to_host(self._kernel.products(X))
-        return (products @ self._turn).astype(products.dtype)
+        return ((products - self._origin) @ self._turn).astype(products.dtype)
 
     def _shares(self, embedding: Array) -> Array:
         return shares_by_distance(embedding, self.centers_)
@@ -110,6 +122,7 @@ class SSKK(Kernelled, Clusterer):
     def _reorder(self, order: Array) -> None:
         super()._reorder(order)
         self._kernel.basis, self._turn = self._kernel.basis[:, order], self._turn[order]
+        self._origin = self._origin[order]
 
     def _weighted(self, hints: Hints) -> Hints:
         return hints.dropped() if self.weight == 0 else hints
@@ -121,14 +134,10 @@ class SSKK(Kernelled, Clusterer):
                 check_amount(name, getattr(self, name))
 
 
-def _spread(shards: Shards, random: np.random.RandomState) -> float:
-    """The mean squared distance of a row from the mean."""
+def _default_weight(shards: Shards, pairs: Pairs, count: int) -> float:
+    """Q acts through a mean over the cluster, so it grows with the cluster and shrinks with a row's links."""
     seed_clusters(shards, np.zeros(shards.shape[0], np.intp))
-    whole = KMeansStep(shards, 1, random, None)
-    return abs(float(whole.scale / shards.shape[0] - whole.squares[0]))
-
-
-def _default_weight(pairs: Pairs, n_samples: int, count: int) -> float:
-    """Q acts through a mean over the cluster, so it must grow with the cluster and shrink with a row's links."""
+    whole = KMeansStep(shards, 1, np.random.RandomState(0), None)
+    spread = abs(float(whole.scale - shards.shape[0] * whole.squares[0]))
     must, cannot = pairs.degrees()
-    return _STRENGTH * n_samples / count / max(1.0, float(np.sum(must + cannot / count)) / max(1, len(must)))
+    return _STRENGTH * spread / count / max(1.0, float(np.sum(must + cannot / count)) / max(1, len(must)))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from partwise.data.factors import extrapolate
 from partwise.data.local import as_data
 from partwise.kernels.pairs import settle_rows
 from partwise.runtime.types import Array, Matrix
@@ -16,8 +17,9 @@ from partwise.solver.quadratic import sweep
 from partwise.supervision.hints import Hints, averages, membership
 
 SWEEPS = 10  # concepts mix the same samples, so they are far from orthogonal and one sweep does little
-_SMOOTHING_ROUNDS = 4  # each carries the codes one edge further, for much less than a product with X
-_DAMPING = 0.3  # all rows move at once; this keeps neighbours from swapping their codes back and forth
+_SMOOTHING_ROUNDS = 10  # each carries the codes one edge further, for much less than a product with X
+_SMOOTHING_MOMENTUM = 0.85
+_DAMPING = 0.5  # enough to keep neighbours from swapping their codes ever more wildly, on any graph
 _ANNEALING = np.geomspace(1e-3, 1, 7)
 
 
@@ -78,17 +80,26 @@ class Smoothness(Penalty):
         self.degrees[self.labelled, 0] += self.class_edge * (np.bincount(self.labels)[self.labels] - 1)
 
     def terms(self, codes: Array) -> tuple[Array, Array]:
-        neighbors, own = self.edges.product(codes), codes[self.labelled]
-        neighbors[self.labelled] += self.class_edge * ((self.class_sums @ own)[self.labels] - own)
-        return self.degrees * codes, neighbors
+        return self.degrees * codes, self._neighbors(codes)
 
     def improve(self, gram: Array, targets: Array, codes: Array) -> Array:
-        for _ in range(_SMOOTHING_ROUNDS):
-            own, neighbors = self.terms(codes)
-            neighbors += _DAMPING * own
-            neighbors += targets
-            sweep(gram, neighbors, codes, 2, (1 + _DAMPING) * self.degrees[:, 0])
+        """Move all rows at once towards their neighbours' codes, several times over, with momentum."""
+        previous, held = codes.copy(), _DAMPING * self.degrees
+        diagonal = (self.degrees + held)[:, 0]
+        for done in range(_SMOOTHING_ROUNDS):
+            extrapolate(codes, previous, _SMOOTHING_MOMENTUM if done else 0.0)
+            wanted = self._neighbors(codes)
+            wanted += targets
+            wanted += held * codes
+            sweep(gram, wanted, codes, 1, diagonal)
         return codes
+
+    def _neighbors(self, codes: Array) -> Array:
+        sums = self.edges.product(codes)
+        if len(self.labelled):
+            own = codes[self.labelled]
+            sums[self.labelled] += self.class_edge * ((self.class_sums @ own)[self.labels] - own)
+        return sums
 
 
 class Pairs(Penalty):
