@@ -98,16 +98,16 @@ def on_device(X, device):
 
 
 def least_time(fit, X, rank, loss, target, patience):
-    """A lower bound on the rival's time, and whether it went on to reach the target."""
+    """A lower bound on the rival's time, and its last loss over the target."""
     missed = 0.0
     fit(rank, loss, 1)
     for iterations in LADDER:
         W, H, duration = fit(rank, loss, iterations)
-        if true_loss(X, W, H, loss) <= target:
-            return missed or duration, True
+        if (excess := true_loss(X, W, H, loss) / target - 1) <= 0:
+            return missed or duration, excess
         if (missed := duration) > patience:
             break
-    return missed, False
+    return missed, excess
 
 
 def main():
@@ -130,11 +130,10 @@ def main():
             mine = seconds(fit)
             with tempfile.TemporaryDirectory() as folder:
                 for rival, theirs in installed(X, loss, options, folder):
-                    bound, got_there = least_time(theirs, X, rank, loss, target, options.patience * mine)
-                    rows.append(
-                        [loss, name, mine, rival, bound, "yes" if got_there else "not yet", bound / mine]
-                    )
-    print_table(["loss", "data", "ours, s", "rival", "at least, s", "got there", "ratio at least"], rows)
+                    bound, excess = least_time(theirs, X, rank, loss, target, options.patience * mine)
+                    rows.append([loss, name, mine, rival, bound, f"{excess:+.1%}", bound / mine])
+    print()  # nmf-torch prints as it goes
+    print_table(["loss", "data", "ours, s", "rival", "at least, s", "last loss", "ratio at least"], rows)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def loopback_bytes():
     return int(line.split(":")[1].split()[0])
 
 
-def cluster(count=20, iterations=100):
+def cluster(count=20, iterations=80):
     from distributed import Client, LocalCluster, wait
 
     rows = []

@@ -33,6 +33,8 @@ def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
         )
     except ValueError as error:
         raise InputError(str(error)) from None
+    if sparse.issparse(X) and X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
+        raise InputError(f"{name} is damaged: it stores cells outside its {X.shape[1]} columns")
     if sparse.issparse(X) and not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Matrix
@@ -54,6 +55,10 @@ def disk_blocks(X: Any) -> list[slice]:
 
 def read_rows(X: Any, rows: slice) -> Matrix:
     """Some rows of `X`, in memory."""
+    if hasattr(X, "group"):  # AnnData's own slicing would take longer than an iteration on the block
+        indptr = X.group["indptr"][rows.start : rows.stop + 1]
+        values, indices = (X.group[name][indptr[0] : indptr[-1]] for name in ("data", "indices"))
+        return sparse.csr_matrix((values, indices, indptr - indptr[0]), (len(indptr) - 1, X.shape[1]))
     block = X[rows]
     if is_dask(block):
         return block.compute(scheduler="synchronous")

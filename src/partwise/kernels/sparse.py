@@ -102,8 +102,10 @@ def scatter(
         columns, counts, ratios = indices[stored], values[stored], cells[stored]
         if floor:
             _compare(columns, counts, own, row, other, floor, ratios)
-        for column in range(0, own.shape[1], length(zero)):
-            mine = load(own, row, column, zero)
-            for cell in range(len(columns)):
-                index, value = columns[cell], ratios[cell] if floor else counts[cell]
-                store(out, index, column, load(out, index, column, zero) + value * mine)
+        for cell in range(len(columns)):
+            index, value = columns[cell], ratios[cell] if floor else counts[cell]
+            for register in range(own.shape[1] // length(zero)):
+                column = register * length(zero)
+                store(
+                    out, index, column, load(out, index, column, zero) + value * load(own, row, column, zero)
+                )
