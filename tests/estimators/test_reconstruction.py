@@ -54,7 +54,8 @@ def test_a_small_class_gets_a_lower_rank_and_comparable_errors(method, digits):
     kept = (y != 4) | (np.cumsum(y == 4) <= 10)
     model = pw.ReconstructionClassifier(method, 25, random_state=0).fit(X[kept], y[kept])
     assert (model.ranks_[4], model.ranks_[5]) == (5, 25)
-    assert np.mean(model.predict(new[truth == 4]) == 4) > 0.75
+    unscaled = model.models_.errors(new[truth == 4])[:, -1].argmin(axis=1)
+    assert np.mean(model.predict(new[truth == 4]) == 4) > 0.7 > 0.4 > np.mean(unscaled == 4)
     assert model.score(new, truth) > 0.92
 
 

@@ -84,17 +84,27 @@ def label_here(job: Job, paths: Sequence[Path]) -> Iterator[Labelled]:
 def label_on_cluster(job: Job, paths: Sequence[Path], client: Any) -> Iterator[Labelled]:
     """Send each file's bytes to a worker, so that the workers need not see our disk."""
     shared = client.submit(lambda value: value, job, pure=False)
-    waiting: deque[Any] = deque()
+    waiting: deque[tuple[Path, Any]] = deque()
     room = 2 * sum(client.nthreads().values())
     for path in paths:
         try:
-            waiting.append(client.submit(_run_on_bytes, shared, path, path.read_bytes(), pure=False))
+            future = client.submit(_run_on_bytes, shared, path, path.read_bytes(), pure=False)
         except OSError as error:
-            waiting.append(client.submit(Labelled, f"{path} cannot be read: {error.strerror}"))
+            future = client.submit(Labelled, f"{path} cannot be read: {error.strerror}")
+        waiting.append((path, future))
         if len(waiting) > room:
-            yield waiting.popleft().result()
+            yield _outcome(*waiting.popleft())
     while waiting:
-        yield waiting.popleft().result()
+        yield _outcome(*waiting.popleft())
+
+
+def _outcome(path: Path, future: Any) -> Labelled:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return Labelled(f"{path}: each worker that took it died; give the workers more memory")
 
 
 def _run_on_bytes(job: Job, path: Path, content: bytes) -> Labelled:

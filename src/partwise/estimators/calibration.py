@@ -24,10 +24,8 @@ class Calibration:
     weights: Array  # (evidence, classes)
 
     @classmethod
-    def fit(cls, costs: Array, evidence: Array, codes: Array, balanced: bool = False) -> "Calibration":
-        """Maximise the penalised likelihood of `codes`. If `balanced`, every class weighs the same."""
-        counts = np.bincount(codes)
-        weights = (counts[counts > 0].mean() / counts[codes]) if balanced else np.ones(len(codes))
+    def fit(cls, costs: Array, evidence: Array, codes: Array) -> "Calibration":
+        """Maximise the penalised likelihood of `codes`."""
         truth = np.eye(costs.shape[1])[codes]
         # Turning the evidence to its principal axes, each at its own scale, lets L-BFGS finish in a few steps.
         spreads, axes = np.linalg.eigh(evidence.T @ evidence)
@@ -39,9 +37,9 @@ class Calibration:
 
         def objective(point: Array) -> tuple[float, Array]:
             logs = log_softmax(turned @ point[1:].reshape(-1, costs.shape[1]) - point[0] * costs, axis=1)
-            misfit = weights[:, None] * (np.exp(logs) - truth)
+            misfit = np.exp(logs) - truth
             gradient = np.r_[-np.vdot(misfit, costs), (turned.T @ misfit).ravel()]
-            loss = -weights @ logs[np.arange(len(codes)), codes]
+            loss = -np.vdot(logs, truth)
             return loss + penalties @ point**2 / 2, gradient + penalties * point
 
         start = np.r_[spread, np.zeros(len(penalties) - 1)]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,11 +13,19 @@ from sklearn.exceptions import ConvergenceWarning
 
 from partwise.data.local import squared_row_norms
 from partwise.estimators.holdout import deal_rows
+from partwise.estimators.nmf import NMF
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.nnls import residual_norms
 
-_NMF_TOL = 1e-3  # a closer fit does not classify better
+# The paper's rules from its random start. On held-out images, closer fits classified worse.
+_NMF: dict[str, Any] = {
+    "beta_loss": "kullback-leibler",
+    "solver": "mu",
+    "init": "random",
+    "max_iter": 50,
+    "tol": 0,
+}
 _AXIS_SHARES = {"mean": 0, "few axes": 0.1, "some axes": 0.35, "pca": 1}
 _BLOCK_ROWS = 1024
 _FOLDS = 4
@@ -75,13 +84,11 @@ class Cones:
     @classmethod
     def fit(cls, classes: Sequence[Matrix], ranks: Array, seed: int) -> "Cones":
         """Fit the rows of each of `classes`."""
-        from partwise.estimators.nmf import NMF
-
         ranks = np.maximum(ranks, 1)
         parts = np.zeros((len(classes), ranks.max(), classes[0].shape[1]))
 
         def fit_class(index: int) -> None:
-            model = NMF(int(ranks[index]), beta_loss="kullback-leibler", tol=_NMF_TOL, random_state=seed)
+            model = NMF(int(ranks[index]), random_state=seed, **_NMF)
             parts[index, : ranks[index]] = model.fit(classes[index]).components_
 
         with warnings.catch_warnings():

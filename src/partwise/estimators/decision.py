@@ -9,6 +9,7 @@ from partwise.estimators.combination import ClassTree, alphas
 from partwise.runtime.types import Array
 
 _RANGE = 1000  # errors count by their logarithm, down to this many times below their mean
+_OFFSETS = np.linspace(0, -8, 161)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Rule:
         last = np.full(len(ranks), errors.shape[1] - 1)
         rule = cls(method, unit, np.ones(errors.shape[1:]), last, Calibration(1, np.empty((0, len(ranks)))))
         if np.ptp(ranks):
-            scales = [_rank_scales(logs, codes) for logs in rule._logs(errors).swapaxes(0, 1)]
+            scales = [_rank_scales(logs, codes, ranks) for logs in rule._logs(errors).swapaxes(0, 1)]
             rule = replace(rule, scales=np.array(scales))
         logs = rule._logs(errors)
         if method in ("mixed", "tree"):
@@ -68,8 +69,13 @@ class Rule:
         return np.column_stack([*(2 * (logs - levels)).swapaxes(0, 1), levels[..., 0], np.ones(len(logs))])
 
 
-def _rank_scales(logs: Array, codes: Array) -> Array:
-    """The factor for each class's errors that a logistic model with an offset for each class implies."""
-    constant = 10.0  # a large one is hardly penalised
-    offsets = Calibration.fit(logs, np.full((len(logs), 1), constant), codes, balanced=True)
-    return np.exp(np.clip(-constant * offsets.weights[0] / offsets.slope, -10, 10))
+def _rank_scales(logs: Array, codes: Array, ranks: Array) -> Array:
+    """For each class of lowered rank, the factor on its errors that gives the held-out rows the best mean recall."""
+    weights, offsets = 1 / np.bincount(codes)[codes], np.zeros(len(ranks))
+    for code in np.tile(np.flatnonzero(ranks < ranks.max()), 2):
+        rivals = np.where(np.arange(len(ranks)) == code, np.inf, logs + offsets)
+        # The class gains its own rows, and loses those that are right without it.
+        stakes = weights * ((codes == code) * 1.0 - (rivals.argmin(axis=1) == codes))
+        leads = rivals.min(axis=1) - logs[:, code]
+        offsets[code] = _OFFSETS[np.argmax(np.arctan(10 * (leads - _OFFSETS[:, None])) @ stakes)]
+    return np.exp(offsets)

@@ -6,6 +6,13 @@ from scipy import sparse
 from partwise.runtime.types import Array
 
 
+def sample_classes(labels: Array, classes: Array, most: int, random: np.random.Generator) -> Array:
+    """Up to `most` rows of each of `classes`, in order."""
+    return np.sort(
+        np.concatenate([random.permutation(np.flatnonzero(labels == own))[:most] for own in classes])
+    )
+
+
 def deal_groups(presence: Array, n_folds: int, random: np.random.Generator) -> Array:
     """A fold for each group, given which classes it holds (groups, classes). Rare classes are spread first."""
     folds = np.full(len(presence), -1)

@@ -190,4 +190,4 @@ def _match(images: Sequence[Path], root: Path, items: Iterable[tuple[Path, Path,
 
 
 def _relative(path: Path, root: Path) -> Path:
-    return path.relative_to(root) if root in path.parents else path if not path.exists() else Path(path.name)
+    return path.relative_to(root) if root in path.parents else path

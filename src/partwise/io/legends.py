@@ -65,7 +65,7 @@ def read_legend(path: Path) -> list[Entry]:
 
 def _entry(line: str, path: Path, number: int) -> Entry:
     colour = value = None
-    line = re.sub(r"(?<=\w)\s*=(?=\s*[\w#])", ",", line)
+    line = re.sub(r"(?<=\w)(=|\s+=\s+)(?=[\w#])", ",", line)
     if found := _HEX.search(line):
         colour = int(found[1] or found[2], 16)
     elif found := _RGB.search(line):

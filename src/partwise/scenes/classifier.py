@@ -11,7 +11,7 @@ from partwise.scenes.cells import Describer, Grid, Tile, in_batches, tiles
 from partwise.scenes.evidence import ViewModels, positions
 from partwise.scenes.network import Network
 
-_BLOCK = 640  # cells whose descriptions stay in cache together
+_BLOCK = 400  # cells whose descriptions stay in cache together
 
 
 @dataclass(frozen=True)

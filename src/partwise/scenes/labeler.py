@@ -15,7 +15,7 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Seed
 from partwise.scenes import paper
-from partwise.scenes.cells import CELL, Describer, Grid, tiles
+from partwise.scenes.cells import CELL, Describer, Grid
 from partwise.scenes.examples import Examples, LabelledImages, as_mask, check_classes, choose_side
 from partwise.scenes.grid import GRID, UNKNOWN, cell_of_pixels, colour_histograms
 from partwise.scenes.neighbourhood import NEIGHBOURHOODS
@@ -23,7 +23,7 @@ from partwise.scenes.pixels import as_bytes, strips
 from partwise.scenes.pretrained import External, FeatureFunction, dinov2_features
 from partwise.scenes.smoothing import label_pixels
 from partwise.scenes.texture import Texture
-from partwise.scenes.training import learn_cells
+from partwise.scenes.training import Course
 
 _OTHER_SIZE = 1.5  # the ratio of sides from which a photograph is taken to have another resolution
 
@@ -186,12 +186,8 @@ class SceneLabeler(BaseEstimator):
         errors = self.classifier_.models_.errors(colour_histograms(pixels))
         codes, confidence = paper.classify_patches(self.classifier_.rule_, errors, self.neighbourhood)
         cells = np.ix_(*(cell_of_pixels(side) for side in pixels.shape[:2]))
-        return Labelling(
-            *(
-                values.reshape(GRID, GRID)[cells]
-                for values in (self.classes_[codes], confidence.astype(np.float32))
-            )
-        )
+        labels, confidence = self.classes_[codes], confidence.astype(np.float32)
+        return Labelling(labels.reshape(GRID, GRID)[cells], confidence.reshape(GRID, GRID)[cells])
 
     def _fit_cells(self, labelled: LabelledImages, seed: int) -> None:
         side, self.area_ = choose_side(labelled.pair(index)[1] for index in labelled.probes)
@@ -209,17 +205,9 @@ class SceneLabeler(BaseEstimator):
             self.texture_ = Texture.learn([grid.centre(40) for grid in grids], np.random.default_rng(seed))
             describer: Describer = self.texture_
         else:
-            describer = external = External(self._function(), room=2**30)
-            features = [
-                external.features(
-                    grid.resampled(next(tiles(grid.shape, external.tile, external.margin)).outer)
-                )
-                for grid in grids
-            ]
-            self.unit_ = external.unit = float(
-                np.mean([np.linalg.norm(found, axis=2).mean() for found in features])
-            )
-        lesson = learn_cells(examples, describer, position, seed, self.callback or (lambda: None))
+            describer = external = External.for_training(self._function(), grids)
+            self.unit_ = external.unit
+        lesson = Course(examples, describer, seed, self.callback or (lambda: None)).learn(position)
         self.classifier_, self.validation_score_ = lesson.classifier, lesson.accuracy
         self.classes_, self.uses_position_ = lesson.classifier.classes, lesson.classifier.uses_position
         self.framed_ = lesson.framed

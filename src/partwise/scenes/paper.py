@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from partwise.estimators.decision import Rule
+from partwise.estimators.holdout import sample_classes
 from partwise.runtime.types import Array, Matrix
 from partwise.scenes.cells import in_batches
 from partwise.scenes.examples import LabelledImages
@@ -46,8 +47,7 @@ class Patches:
 
     def sample(self, most: int, random: np.random.Generator) -> Array:
         """The rows of up to `most` patches of each class."""
-        rows = [random.permutation(np.flatnonzero(self.labels == index))[:most] for index in self.classes]
-        return np.sort(np.concatenate(rows))
+        return sample_classes(self.labels, self.classes, most, random)
 
 
 def classify_patches(rule: Rule, errors: Array, neighbourhood: str) -> tuple[Array, Array]:

@@ -1,7 +1,8 @@
 """Features from a pretrained network or a user's function, as descriptions of cells."""
 
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,7 +15,7 @@ from scipy.ndimage import uniform_filter
 
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
-from partwise.scenes.cells import CELL, View
+from partwise.scenes.cells import CELL, Grid, View, tiles
 from partwise.scenes.pixels import as_bytes
 
 FeatureFunction = Callable[[Array], Any]
@@ -25,6 +26,7 @@ _MEAN, _SPREAD = (
     (0.229, 0.224, 0.225),
 )  # of ImageNet, on which DINOv2's input is scaled
 _EMBEDDING_SIDE = 224
+_KEPT_BYTES = 2**30
 
 _running = threading.Lock()  # torch has threads of its own, and a user's function need not be thread-safe
 
@@ -34,7 +36,7 @@ class External:
     """Describes cells by `function`, which maps a uint8 RGB image to features (rows, columns, n) that cover it."""
 
     function: FeatureFunction
-    unit: float | None = None  # the typical length of a feature vector
+    unit: float = 1.0  # the typical length of a feature vector
     room: int = 0  # bytes of features to keep, since training sees each tile twice
     _kept: dict[bytes, Array] = field(default_factory=dict)
 
@@ -42,9 +44,18 @@ class External:
     margin: ClassVar = 4
     views: ClassVar = (View((0, 4, 16), local=True, shown=True), View((0, 4, 16)), View((0,), wide=True))
 
+    @classmethod
+    def for_training(cls, function: FeatureFunction, grids: Iterable[Grid]) -> "External":
+        """A describer that keeps what it computes, and whose `unit` suits the first tile of each of `grids`."""
+        external = cls(function, room=_KEPT_BYTES)
+        firsts = (grid.resampled(next(tiles(grid.shape, cls.tile, cls.margin)).outer) for grid in grids)
+        lengths = [np.linalg.norm(external.features(pixels), axis=2).mean() for pixels in firsts]
+        external.unit = float(np.mean(lengths)) or 1.0
+        return external
+
     def survey(self, pixels: Array) -> Callable[[Array], list[Array]]:
         """Measure a tile of whole cells, and return the function that gives the `views` of some of them."""
-        features = self.features(pixels) / np.float32(self.unit or 1)
+        features = self.features(pixels) / np.float32(self.unit)
         for axis in 0, 1:
             weights = _resampling(features.shape[axis], pixels.shape[axis] // CELL)
             features = np.moveaxis(np.tensordot(weights, features, (1, axis)), 0, axis)
@@ -99,12 +110,15 @@ def _load(source: str) -> Any:
         raise InputError(f'the features "{source}" are not "texture", "dinov2" or a folder that holds DINOv2')
     try:
         import torch  # noqa: F401
-        from transformers import Dinov2Model
+        from transformers import Dinov2Model, logging
     except ImportError as error:
         raise InputError(f'DINOv2 needs {error.name}: pip install "partwise[pretrained]"') from error
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
-        # A fixed class and safetensors keep a folder from running code.
-        return Dinov2Model.from_pretrained(_HUB_NAMES.get(source, source), use_safetensors=True).eval()
+        # A fixed class, attention and file format keep a folder from running code.
+        name = _HUB_NAMES.get(source, source)
+        return Dinov2Model.from_pretrained(name, use_safetensors=True, attn_implementation="sdpa").eval()
     except OSError as error:
         raise InputError(
             f"DINOv2 cannot be loaded; give a folder that holds a copy as the features: {error}"

@@ -10,6 +10,7 @@ from partwise.scenes.cells import Grid, Tile, tiles
 
 _ROUNDS = 16
 _CONTRAST = 25  # the summed difference of two cells' channels at which their exchange falls to 1/e
+_SHARPEN = 1.5  # averaging leaves the probabilities too cautious; this matched accuracy on held-out images
 _TILE = 192
 
 
@@ -45,4 +46,5 @@ def diffuse(probabilities: Array, colours: Array) -> Array:
         spread[:, :, :-1] += leftward
         spread[:, :, 1:] -= leftward
     sure = probabilities.max(axis=2, keepdims=True) ** 8
-    return sure * probabilities + (1 - sure) * np.moveaxis(spread, 0, 2)
+    blended = (sure * probabilities + (1 - sure) * np.moveaxis(spread, 0, 2)) ** _SHARPEN
+    return blended / blended.sum(axis=2, keepdims=True)
