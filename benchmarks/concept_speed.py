@@ -3,6 +3,7 @@
 Both sides begin at the same k-means codes (led by the labels for PCCF) and have the same graph. The rules get
 K for nothing, and are timed over a few iterations, which all cost the same. Their objective is that of
 `solver="mu"`. Our side is a `fit` with the fewest iterations that reach it, and the plain reading of clusters.
+If it settles in a higher minimum, fits from the default start follow until one gets there, and all are timed.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from partwise.supervision.graphs import neighbor_graph
 
 SETS = ["ORL", "Yale", "PIE", "COIL20", "TDT2"]
 METHODS = ["ConceptFactorization", "LCCF", "PCCF"]
-ITERATIONS = 500
+ITERATIONS, RESTARTS = 500, 5
 
 
 def plain_rule(method, K, V, graph, y):
@@ -61,15 +62,24 @@ def prepare(name):
 
 
 def fit(method, X, start, graph, y, **settings):
-    own = {"LCCF": {"graph": graph, "assign_labels": "largest"}, "PCCF": {"n_exemplars": 0}}
-    model = getattr(pw, method)(start.shape[1], init=start, tol=0, **own.get(method, {}), **settings)
-    return model.fit(X, y)
+    own = {"LCCF": {"graph": graph, "assign_labels": "largest"}, "PCCF": {"n_exemplars": 0}}.get(method, {})
+    return getattr(pw, method)(start.shape[1], **{"init": start, "tol": 0, **own, **settings}).fit(X, y)
 
 
-def iterations_needed(method, case):
-    target = fit(method, *case, solver="mu", max_iter=ITERATIONS).loss_history_[-1]
-    model = fit(method, *case, max_iter=ITERATIONS, callback=lambda _, loss: bool(loss <= target))
-    return model.n_iter_ if model.loss_history_[-1] <= target else None
+def fits_needed(method, case):
+    """The settings of each fit up to the first that reaches the rule's objective, or None if none does."""
+    target, fits = fit(method, *case, solver="mu", max_iter=ITERATIONS).loss_history_[-1], []
+    for start in [{}, *({"init": "kmeans", "random_state": seed} for seed in range(RESTARTS))]:
+        model = fit(method, *case, tol=1e-5, callback=lambda _, loss: bool(loss <= target), **start)
+        fits.append({"max_iter": model.n_iter_, **start})
+        if model.loss_history_[-1] <= target:
+            return fits
+    return None
+
+
+def our_seconds(method, case, fits):
+    fit(method, *case, max_iter=2)
+    return seconds(lambda: [fit(method, *case, **settings) for settings in fits])
 
 
 def rule_seconds(iterate):
@@ -93,16 +103,12 @@ def main():
         K, row = safe_sparse_dot(X, X.T, dense_output=True), [name]
         for method, case in cases.items():
             if (key := f"{name} {method}") not in counts:
-                counts[key] = iterations_needed(method, case)
-            if counts[key] is None:
-                ratios[method].append(1.0)
-                row.append("another minimum: counted as 1")
-                continue
-            fit(method, *case, max_iter=2)
-            ours = seconds(lambda: fit(method, *case, max_iter=counts[key]))  # noqa: B023
+                counts[key] = fits_needed(method, case)
             rule = rule_seconds(plain_rule(method, K, *case[1:]))
+            ours = our_seconds(method, case, counts[key]) if counts[key] else rule
+            iterations = "+".join(str(each["max_iter"]) for each in counts[key] or ()) or "not reached"
             ratios[method].append(rule / ours)
-            row.append(f"{rule:.3g} s / {ours:.2g} s ({counts[key]}) = {rule / ours:.3g}")
+            row.append(f"{rule / ours:.3g} ({rule:.3g} s / {ours:.2g} s, {iterations})")
         rows.append(row)
         if options.counts:
             options.counts.write_text(json.dumps(counts))

@@ -35,6 +35,11 @@ def summarise(shard: Shard, weights: Array, data: Any = None) -> Array:
     return (data or shard.data).transposed_product(like(weights, shard.scale) * shard.scale)
 
 
+def summarise_rows(shard: Shard, rows: Array, factors: Array) -> Array:
+    """This shard's share of the summary of single `rows`, each times its entry in the column `factors`."""
+    return summarise(shard, (np.arange(shard.rows.start, shard.rows.stop)[:, None] == rows) * factors)
+
+
 def expand(shard: Shard, summary: Array, data: Any = None) -> Array:
     """The inner products of this shard's rows with the mixtures in `summary`."""
     products = (data or shard.data).product(summary)

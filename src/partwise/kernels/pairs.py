@@ -14,9 +14,10 @@ def settle_rows(
     labels: Array,
     must: tuple[Array, Array, Array],
     cannot: tuple[Array, Array, Array],
+    strength: float,
     sweeps: int,
 ) -> None:
-    """Lower `v'Gv/2 - b'v` plus the pair penalty for each row in turn, by `sweeps` rounds of coordinate descent.
+    """Lower `v'Gv/2 - b'v` plus `strength` times the penalty, row by row, in `sweeps` rounds each.
 
     With no sweeps, each row becomes the best row of the identity instead. After one row for each target,
     `codes` holds the sum of each class in `labels` and the sum of all classes, which are kept true. `must` and
@@ -30,12 +31,12 @@ def settle_rows(
             slope[concept], before[concept] = targets[row, concept], codes[row, concept]
         for link in range(must[0][row], must[0][row + 1]):
             for concept in range(rank):
-                pull = must[2][link] * codes[must[1][link], concept]
+                pull = strength * must[2][link] * codes[must[1][link], concept]
                 slope[concept] += pull
                 shared += pull
         for link in range(cannot[0][row], cannot[0][row + 1]):
             for concept in range(rank):
-                slope[concept] -= cannot[2][link] * codes[cannot[1][link], concept]
+                slope[concept] -= strength * cannot[2][link] * codes[cannot[1][link], concept]
         if sweeps:
             _descend(gram, slope, shared, codes[row], sweeps)
         else:

@@ -5,13 +5,14 @@ One concept cannot span a class that varies much, such as a face under many ligh
 
 import numpy as np
 
-from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise
+from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise_rows
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array
+from partwise.solver.concept.starts import mixed_rows
 from partwise.solver.nnls import solve_nonnegative
 
-_BLOCK_ROWS = 2**15
+_BLOCK_ROWS, _BATCH = 2**15, 32  # rows coded, and exemplars fetched, at a time
 
 
 def spread_evenly(clusters: Array, count: int) -> Array:
@@ -23,10 +24,13 @@ def spread_evenly(clusters: Array, count: int) -> Array:
 
 def read_with_exemplars(shards: Shards, rows: Array, owners: Array) -> tuple[Array, Array, Array]:
     """The summary and Gram matrix of the concepts followed by `rows` at unit length, and every row's `votes`."""
-    summary = shards.sum(_summarise_all, rows)
+    batches = (rows[at : at + _BATCH] for at in range(0, len(rows), _BATCH))
+    summary = np.hstack(
+        [to_host(mixed_rows(shards)), *(shards.sum(_summarise_units, each) for each in batches)]
+    )
     gram = shards.sum(_cross_all, rows, summary)
     shards.each(_vote, gram, owners)
-    return to_host(summary), gram, gather(shards, "votes")
+    return summary, gram, gather(shards, "votes")
 
 
 def votes(gram: Array, targets: Array, owners: Array) -> Array:
@@ -35,16 +39,8 @@ def votes(gram: Array, targets: Array, owners: Array) -> Array:
     return np.concatenate([solve_nonnegative(gram, targets[at : at + _BLOCK_ROWS]) @ owners for at in starts])
 
 
-def _all_weights(shard: Shard, rows: Array) -> Array:
-    concepts, (mine, places) = to_host(shard.weights), own_rows(shard, rows)
-    weights = np.pad(concepts, [(0, 0), (0, len(rows))])
-    columns = concepts.shape[1] + np.arange(mine.start, mine.stop)
-    weights[np.arange(len(weights))[places], columns] = reciprocal(shard.lengths[places, 0])
-    return weights
-
-
-def _summarise_all(shard: Shard, rows: Array) -> Array:
-    return summarise(shard, _all_weights(shard, rows))
+def _summarise_units(shard: Shard, rows: Array) -> Array:
+    return to_host(summarise_rows(shard, rows, reciprocal(shard.lengths)))
 
 
 def _cross_all(shard: Shard, rows: Array, summary: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise
+from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise, summarise_rows
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array
@@ -129,7 +129,7 @@ def _draw(shard: Shard, seed: int, count: int) -> Array:
 
 
 def _summarise_rows(shard: Shard, rows: Array) -> Array:
-    return summarise(shard, (np.arange(shard.rows.start, shard.rows.stop)[:, None] == rows) * shard.stretch)
+    return summarise_rows(shard, rows, shard.stretch)
 
 
 def _try_seeds(shard: Shard, summary: Array, squares: Array) -> Array:

@@ -4,13 +4,15 @@ Each is a quadratic form on the codes of its `rows`, and works on those alone, i
 Labels act through the sum of each class, so their pairs are never listed.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from partwise.data.factors import extrapolate
+from partwise.data.factors import column_sums, extrapolate
 from partwise.data.local import as_data
+from partwise.kernels.memory import frozen
 from partwise.kernels.pairs import settle_rows
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.quadratic import sweep
@@ -39,7 +41,7 @@ class Penalty:
     def shares(self, codes: Array) -> Array:
         """The penalty's value, split among the concepts."""
         positive, negative = self.terms(codes)
-        return (codes * (positive - negative)).sum(axis=0, dtype=np.float64)
+        return column_sums(codes * (positive - negative))
 
     def improve(self, gram: Array, targets: Array, codes: Array) -> Array:
         """Codes with a lower penalised loss. `codes` may be overwritten."""
@@ -117,15 +119,17 @@ class Pairs(Penalty):
         itself = sparse.diags_array(self.labels >= 0, dtype=float)
         self.must = alpha * sparse.hstack([must - itself, classes, 0 * anywhere], "csr", float)
         self.cannot = beta * sparse.hstack([cannot, -classes, anywhere], "csr", float)
+        self.links = _arrays(self.must), _arrays(self.cannot)
 
     def terms(self, codes: Array) -> tuple[Array, int]:
         extended = self._extended(codes)
-        linked = self.must @ extended
-        return (linked.sum(axis=1, keepdims=True) - linked + self.cannot @ extended).clip(min=0), 0
+        pull = self.must @ extended @ (1 - np.eye(codes.shape[1]))
+        pull += self.cannot @ extended
+        return pull.clip(min=0, out=pull), 0
 
     def improve(self, gram: Array, targets: Array, codes: Array) -> Array:
         # In one pass, early rows would yield to mistakes that later rows are about to give up.
-        return self._settle(gram, targets, self._settle(gram, targets, codes, SWEEPS // 2), SWEEPS // 2)
+        return self._settle(gram, targets, codes, (1.0, 1.0), SWEEPS // 2)
 
     def degrees(self) -> tuple[Array, Array]:
         """Each row's total weight of must-links, and of cannot-links."""
@@ -144,20 +148,20 @@ class Pairs(Penalty):
         rank, labelled = scores.shape[1], np.flatnonzero(self.labels >= 0)
         scores = scores.astype(float)
         scores[labelled, self.labels[labelled]] = np.inf
-        codes = np.eye(rank)[scores.argmax(axis=1)]
-        for strength in _ANNEALING if len(labelled) < len(codes) else ():
-            codes = self._settle(np.eye(rank), scores / strength, codes, 0)
-        return codes
+        return self._settle(np.eye(rank), scores, np.eye(rank)[scores.argmax(axis=1)], _ANNEALING, 0)
 
     def _extended(self, codes: Array) -> Array:
-        codes = codes.astype(float)
-        return np.vstack([codes, self.sums @ codes])
+        return np.vstack([codes, self.sums @ codes.astype(float, copy=False)])
 
-    def _settle(self, gram: Array, targets: Array, codes: Array, sweeps: int) -> Array:
-        extended = self._extended(codes)
-        links = [
-            (M.indptr.astype(np.intp), M.indices.astype(np.intp), M.data) for M in (self.must, self.cannot)
-        ]
-        gram, targets = np.array(gram, float, order="C"), np.array(targets, float, order="C")
-        settle_rows(gram, targets, extended, self.labels, links[0], links[1], sweeps)
-        return extended[: len(codes)].astype(codes.dtype)
+    def _settle(
+        self, gram: Array, targets: Array, codes: Array, strengths: Iterable[float], sweeps: int
+    ) -> Array:
+        """One pass over the rows for each of `strengths`, by which the penalty is multiplied."""
+        extended, gram, targets = self._extended(codes), frozen(gram, float), frozen(targets, float)
+        for strength in strengths:
+            settle_rows(gram, targets, extended, self.labels, *self.links, strength, sweeps)
+        return extended[: len(codes)].astype(codes.dtype, copy=False)
+
+
+def _arrays(links: Matrix) -> tuple[Array, Array, Array]:
+    return np.asarray(links.indptr, np.intp), np.asarray(links.indices, np.intp), links.data
