@@ -247,6 +247,4 @@ def test_bad_input_gets_one_clear_error(settings, X, message):
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(loss):
-    reason = "the default rank of these wide matrices fits them exactly, in many ways"
-    expected = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    check_estimator(pw.NMF(2, beta_loss=loss), expected_failed_checks=expected)
+    check_estimator(pw.NMF(2, beta_loss=loss))

@@ -26,7 +26,7 @@ def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
     if is_tensor(X):
         X = to_host(as_tensor(X, name))
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     try:
         X = check_array(
             X, "csr", dtype=_FLOATS, order="C", ensure_all_finite=False, input_name=name, estimator=estimator

@@ -1,6 +1,7 @@
 """Products with a dense matrix, block by block through BLAS."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -38,7 +39,9 @@ class Dense:
         X, factor = self.X, factor.astype(self.dtype, copy=False)
         work = X.size * (factor.shape[1] + 8)
         if X.shape[1] > X.shape[0]:
-            return sum(parallel_map(lambda part: X[:, part] @ factor[part], row_blocks(X.shape[1], work)))
+            return reduce(
+                np.add, parallel_map(lambda part: X[:, part] @ factor[part], row_blocks(X.shape[1], work))
+            )
         out = np.empty((len(X), factor.shape[1]), X.dtype)
         parallel_map(lambda rows: np.matmul(X[rows], factor, out=out[rows]), row_blocks(len(X), work))
         return out

@@ -1,5 +1,6 @@
 """Passes over factors, which are contiguous arrays or tensors of shape (rows, rank)."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def gram(factor: Array) -> Array:
     blocks = row_blocks(len(factor), len(factor) * factor.shape[1] ** 2)
     if len(blocks) < 2 or not isinstance(factor, np.ndarray):
         return factor.T @ factor
-    return sum(parallel_map(lambda rows: factor[rows].T @ factor[rows], blocks))
+    return reduce(np.add, parallel_map(lambda rows: factor[rows].T @ factor[rows], blocks))
 
 
 def column_sums(factor: Array) -> Array:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from partwise.data.dense import Dense
-from partwise.data.local import as_data
+from partwise.data.local import Data, as_data
 from partwise.data.sparse import Sparse, compressed
 from partwise.runtime.types import Array, Matrix
 
@@ -23,7 +22,7 @@ class Weighted:
     `base` is 0 or the largest weight, whichever leaves fewer offsets, so cost follows the rarer kind of cell.
     """
 
-    cells: Dense | Sparse
+    cells: Data
     base: float
     offsets: Sparse
     missing: int = 0

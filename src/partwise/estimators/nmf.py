@@ -16,8 +16,7 @@ from partwise.data.disk import check_layout, is_dask, is_partitioned
 from partwise.data.sources import float_type, map_rows
 from partwise.estimators import nmf_settings as settings
 from partwise.estimators.nmf_reading import ReadingMixin
-from partwise.estimators.nmf_settings import generator
-from partwise.estimators.validation import check_amount, check_columns, check_count, check_rows
+from partwise.estimators.validation import check_amount, check_columns, check_count, check_rows, generator
 from partwise.runtime.devices import is_tensor, to_host, to_tensor
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
@@ -245,7 +244,7 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """The exact codes of the rows of `X`, lazily for a Dask array. Missing cells are left out."""
         check_is_fitted(self, "components_")
         rules, rule = settings.value_rules(self), settings.rule_of(self)
-        share = self._share and Share(*self._share)
+        share = Share(*self._share) if self._share else None
         coder = partial(encode, rule, self.components_.T, share, self.unstored == "missing")
         with using_threads(self.n_jobs):
             if not is_partitioned(X):
@@ -264,7 +263,7 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         with using_threads(self.n_jobs):
             X = check_rows(self, X, reset=False, device=self.device, **settings.value_rules(self))
             problem, rule = self._problem(X, self.n_components_, sample_weight, None), settings.rule_of(self)
-            loss = measure(problem, rule, self.components_.T, self._share and Share(*self._share))
+            loss = measure(problem, rule, self.components_.T, Share(*self._share) if self._share else None)
         return _explained(loss, rule.baseline(problem.totals), problem.size)
 
     def _fit(self, X: Matrix, W: Any, H: Any, sample_weight: Any, cell_weight: Any) -> Problem:
@@ -277,7 +276,7 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         problem = self._problem(X, rank, sample_weight, cell_weight)
         method = settings.method_of(self, problem.totals, X.shape[1], rank)
         start = self._starter(problem, method, rank, W, H)
-        vars(self).pop("consensus_", None)
+        self.__dict__.pop("consensus_", None)
         if runs > 1:
             fit, self.consensus_ = best_of(problem, runs, lambda number: run(start(number), limits))
         elif self.checkpoint is not None:

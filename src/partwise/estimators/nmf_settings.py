@@ -1,17 +1,15 @@
 """From the parameters of `NMF` to what its solver needs, with one clear error for each bad one."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_random_state
 
 from partwise.data.checks import as_matrix, check_values
-from partwise.estimators.validation import check_amount, check_choice, check_count
+from partwise.estimators.validation import check_amount, check_choice, check_count, generator  # noqa: F401
 from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
-from partwise.runtime.types import Array, Matrix, Seed
+from partwise.runtime.types import Array, Matrix
 from partwise.solver.nmf.divergence import Divergence, MultiplicativeDivergence
 from partwise.solver.nmf.first_step import Start
 from partwise.solver.nmf.frobenius import Frobenius, MultiplicativeFrobenius
@@ -23,7 +21,10 @@ from partwise.solver.nmf.step import Method
 
 _FIRST_ERROR = 0.1  # the relative squared error that the automatic ridge assumes until the fit does better
 _POWERS = {"frobenius": 2, "kullback-leibler": 1, "kl": 1, 2: 2, 1: 1}
-_RULES = {2: (Frobenius, MultiplicativeFrobenius), 1: (Divergence, MultiplicativeDivergence)}
+_RULES: dict[int, tuple[type[Rule], type[Rule]]] = {
+    2: (Frobenius, MultiplicativeFrobenius),
+    1: (Divergence, MultiplicativeDivergence),
+}
 _STARTS: dict[str | None, Start] = {
     None: rotated_parts,
     "random": random_parts,
@@ -138,18 +139,6 @@ def check_weights(name: str, weights: Any, shape: tuple[int, ...], dtype: Any) -
     if not matrix.max() > 0:
         raise InputError(f"{name} is zero everywhere; at least one weight must be positive")
     return matrix[:, 0] if len(shape) == 1 else matrix
-
-
-def generator(random_state: Seed) -> np.random.Generator:
-    """A generator for scikit-learn's kinds of `random_state`. A legacy one is slow to seed and to draw from."""
-    if isinstance(random_state, np.random.Generator) or (
-        isinstance(random_state, Integral) and int(random_state) >= 0
-    ):
-        return np.random.default_rng(random_state)
-    try:
-        return np.random.default_rng(check_random_state(random_state).randint(2**31))
-    except ValueError as error:
-        raise InputError(f"random_state: {error}") from None
 
 
 def _automatic_ridge(totals: Totals, n_columns: int, rank: int) -> float:

@@ -10,7 +10,7 @@ from scipy import sparse
 from partwise.data.disk import is_partitioned
 from partwise.estimators import nmf_settings as settings
 from partwise.estimators.nmf import NMF
-from partwise.estimators.validation import check_count, check_matrix
+from partwise.estimators.validation import check_count, check_matrix, generator
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
@@ -92,7 +92,7 @@ def choose_rank(
     """
     if is_partitioned(X):
         raise InputError("choosing a rank needs X in memory; pass a sample of its rows")
-    model, rng = NMF(**parameters), settings.generator(random_state)
+    model, rng = NMF(**parameters), generator(random_state)
     X = check_matrix(model, X, reset=True, **settings.value_rules(model))
     tried = _check_ranks(ranks, X.shape)
     data = _Blocks(

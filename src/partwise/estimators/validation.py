@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_random_state, validate_data
 
 from partwise.data.checks import as_matrix, as_tensor, check_values
 from partwise.data.disk import check_layout, is_partitioned
@@ -13,7 +13,7 @@ from partwise.data.local import as_data
 from partwise.data.sources import check_blocks
 from partwise.runtime.devices import is_tensor, to_device
 from partwise.runtime.errors import InputError
-from partwise.runtime.types import Matrix
+from partwise.runtime.types import Matrix, Seed
 
 
 def check_matrix(
@@ -78,3 +78,13 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if (not np.isscalar(value) and value is not None) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """A generator for scikit-learn's kinds of `random_state`. A legacy one is slow to seed and to draw from."""
+    try:
+        if isinstance(random_state, int | np.integer | np.random.Generator):
+            return np.random.default_rng(random_state)
+        return np.random.default_rng(check_random_state(random_state).randint(2**31))
+    except ValueError as error:
+        raise InputError(f"random_state: {error}") from None

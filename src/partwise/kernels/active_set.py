@@ -5,7 +5,7 @@ G is float64 and is scaled to a unit diagonal, or has a zero row, so the toleran
 
 import numpy as np
 
-from partwise.runtime.jit import callee, jit
+from partwise.runtime.jit import callee, jit, variable
 from partwise.runtime.types import Array
 
 _DEPENDENT = 1e-14  # a squared distance from the span of the free components that is only rounding
@@ -45,14 +45,14 @@ def solve_row(gram: Array, target: Array, code: Array, work: Array, free: Array)
     """Move the non-negative `code` to the minimum. `work` (rank + 4, rank) and `free` (rank) are scratch."""
     rank = len(code)
     lower, half, trial, point, tried = work, work[rank], work[rank + 1], work[rank + 2], work[rank + 3]
-    size, threshold = np.intp(0), 0.0
+    size, threshold = variable(0), 0.0
     for component in range(rank):
         threshold = max(threshold, _OPTIMAL * abs(target[component]))
         point[component], tried[component] = code[component], 0
         if code[component] > 0:
             free[size] = component
             size += 1
-    kept, entering = np.intp(0), -1
+    kept, entering = variable(0), -1
     for _ in range(30 * rank):
         kept = size = _factorize(gram, target, free, kept, size, lower, half)
         for place in range(size):

@@ -8,7 +8,7 @@ import numpy as np
 from partwise.kernels.active_set import solve_row
 from partwise.kernels.sparse import combine, dots
 from partwise.kernels.vectors import length, load, store, zeros
-from partwise.runtime.jit import callee, jit
+from partwise.runtime.jit import callee, jit, variable
 from partwise.runtime.types import Array
 
 _DAMPING = 1e-9  # keeps a row with fewer cells than components near where it stands
@@ -138,11 +138,11 @@ def divergence_rows(
             if step <= 0:
                 for component in range(rank):
                     padded_code[component] = code[component]
-                dots(columns, vectors, np.intp(4), other, fitted)
+                dots(columns, vectors, variable(4), other, fitted)
             for cell in range(size):
                 fitted[cell] = max(fitted[cell], 1e-30 * mass)
                 ratios[cell] = counts[cell] / fitted[cell]
-            combine(columns, ratios, other, vectors, np.intp(1))
+            combine(columns, ratios, other, vectors, variable(1))
             if step < 0:
                 for component in range(rank):
                     code[component] *= descent[component] / (costs[row, component] + 1e-300)
@@ -156,14 +156,14 @@ def divergence_rows(
                 for cell in range(size):
                     ratios[cell] /= fitted[cell]
                 _row_curvature(columns, ratios, other, gram, curvature, tile)
-                _to_unit_diagonal(curvature, damping, np.intp(0), scales)
+                _to_unit_diagonal(curvature, damping, variable(0), scales)
             _newton_move(curvature, scales, descent, code, move, work, free)
             last_gain, gain, bend, shrinkage = gain, 0.0, 0.0, _MOST_SHRINKAGE
             for component in range(rank):
                 gain += descent[component] * move[component]
                 for partner in range(rank):
                     bend += move[component] * gram[component, partner] * move[partner]
-            dots(columns, vectors, np.intp(2), other, slopes)
+            dots(columns, vectors, variable(2), other, slopes)
             for cell in range(size):
                 slopes[cell] /= fitted[cell]
                 bend += counts[cell] * slopes[cell] ** 2

@@ -43,7 +43,7 @@ def like(values: Any, model: Any) -> Array:
     if not is_tensor(model):
         return np.ascontiguousarray(to_host(values), model.dtype)
     if not is_tensor(values):
-        values = sys.modules["torch"].from_numpy(np.require(values, requirements="CW"))
+        values = sys.modules["torch"].from_numpy(np.require(values, requirements=["C", "W"]))
     return values.to(model.device, model.dtype).contiguous()
 
 

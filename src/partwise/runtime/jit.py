@@ -32,3 +32,7 @@ def callee(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Mark a small helper of kernels, which is compiled into its callers and cannot be called from Python."""
     return numba.njit(function, inline="always")
+
+
+variable: Callable[[int], int] = numba.intp
+"""Passes a constant to a callee as a plain integer. Numba would otherwise compile the callee for each value."""

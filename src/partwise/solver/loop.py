@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
+import numpy as np
+
 Callback: TypeAlias = Callable[[int, float], object]
 """Called with the number of iterations done and the objective. Returning True ends the fit."""
 
@@ -75,6 +77,7 @@ def minimize(
         objective = step.update(progress.next_momentum() if ahead else 0.0)
         progress.history.append(objective)
         progress.converged = progress.has_settled(tol, step.scale, rounding, leeway)
-        if callback is not None and callback(len(progress.history), objective) is True:
+        answer = callback and callback(len(progress.history), objective)
+        if answer is True or answer is np.True_:
             break
     return progress

@@ -83,11 +83,14 @@ class Problem:
 
     def sweeps(self, rank: int) -> tuple[int, int]:
         """Sweeps per pass for the codes and for the parts: more of them where the pass itself costs more."""
-        n_rows, n_columns = self.shards.shape
-        work = min(n_rows * n_columns, 3 * self.totals.filled)  # a stored cell costs about three dense ones
+        height, n_columns = self.shards.shape
+        density = min(
+            1, 3 * self.totals.filled / (height * n_columns)
+        )  # a stored cell costs three dense ones
+        n_rows = max(self.totals.rows, self.totals.filled / n_columns)  # so that weights act as repeated rows
         most = min(30, max(10, 400 // rank))
         codes, parts = (
-            min(max(2, 1 + int(0.4 * work / (side * rank))), most) for side in (n_rows, n_columns)
+            min(max(2, 1 + int(0.4 * density * side / rank)), most) for side in (n_columns, n_rows)
         )
         return codes, parts
 
@@ -172,7 +175,7 @@ def _scaled(shard: Shard, view: View) -> Any:
 
 def _seems_sparse(X: Array, below: float) -> bool:
     sample = X[:: max(1, len(X) // 64)]
-    return X.size > 2**16 and np.count_nonzero(sample) < below * sample.size
+    return X.size > 2**16 and int(np.count_nonzero(sample)) < below * sample.size
 
 
 def _totals(shard: Shard, power: int) -> Totals:

@@ -144,7 +144,7 @@ def _pass(shard: Shard, told: _Pass) -> tuple[Terms, Norms | None]:
         if told.change != "improve":
             shard.previous = copied(shard.codes)
         told.rule.extrapolate(shard.codes, shard.previous, told.momentum, told.typical)
-    code_norms = told.share and norms(shard.codes, getattr(shard, "weights", None))
+    code_norms = norms(shard.codes, getattr(shard, "weights", None)) if told.share else None
     return part_terms(shard, told.rule, told.view, told.parts), code_norms
 
 
