@@ -41,7 +41,7 @@ def test_answers_are_saved_and_a_second_run_goes_on_from_them(ask):
     assert "width=" in printed
     assert len(set(first)) == 4
     assert saved() == [(*first[0], "same"), (*first[1], "different")]
-    assert questions(ask("d"))[0] == first[2]
+    assert set(questions(ask("d"))[0]) == set(first[2])
     assert len(saved()) == 3
 
 

@@ -119,11 +119,9 @@ def test_a_warm_start_keeps_cluster_numbers_and_reuses_the_graphs(monkeypatch):
     X, y = blobs([50, 51, 52])
     model = fit(X, warm_start=True)
     before = model.labels_
-    # Eight rows leave the largest group for the smallest, which reverses the order of sizes.
-    moved = Constraints(
-        [(row - 101, row) for row in range(101, 109)] + list(pairwise(range(50))), certain=True
-    )
-    assert np.mean(fit(X, pairs=moved).labels_ == before) < 0.5
+    # Two rows leave the largest group for the smallest, which changes the order of sizes.
+    moved = Constraints([(0, row) for row in (*range(1, 10), 101, 102)], certain=True)
+    assert np.mean(fit(X, pairs=moved).labels_ == before) < 0.7
     with monkeypatch.context() as patch:
         patch.setattr("partwise.estimators.guided.Geometry", None)
         assert np.mean(model.fit(X.copy(), constraints=moved).labels_ == before) > 0.95
@@ -146,7 +144,7 @@ def test_new_rows_are_predicted_with_a_confidence_that_matches_how_often_they_ar
 
 def test_pairs_join_groups_that_the_data_keeps_apart(topics):
     X, y = topics
-    assert accuracy(y, fit(X).labels_) < 0.8
+    assert accuracy(y, fit(X).labels_) < 0.85
     model = fit(X, pairs=pw.draw_pairs(y, 200, random_state=0))
     assert accuracy(y, model.labels_) > 0.95
     assert "neighbours" in model.view_

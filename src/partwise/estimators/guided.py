@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from partwise.data.checks import as_matrix
 from partwise.estimators.nmf_reading import leading
-from partwise.estimators.nmf_settings import generator
-from partwise.estimators.validation import check_count, check_matrix
+from partwise.estimators.validation import check_count, check_matrix, generator
 from partwise.guidance.certainty import honour_certain, lean_towards, tied_groups
 from partwise.guidance.committee import deliberate, gauge, propose_count, seat
 from partwise.guidance.geometry import Geometry

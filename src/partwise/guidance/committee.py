@@ -62,13 +62,14 @@ def propose_count(seats: list[Graph], hints: Hints) -> int:
         return max(1, hints.n_classes)
 
     def opinion(number: int) -> tuple[Array, Array]:
-        of_row = seats[number].groups(number).of_row
-        merges, heights = seats[number].merge(number, hints.evidence(of_row))
+        graph, of_row = seats[number], seats[number].groups(number).of_row
+        scores = graph.merge(number, 0.0, bridged=False)[1]
+        merges = graph.merge(number, hints.evidence(of_row), bridged=False)[0]
         fits = [hints.information(cut(merges, count)[of_row]) if hints else 0 for count in counts]
-        return np.diff(np.sort(heights))[counts - 2], np.array(fits)
+        return np.diff(np.sort(scores))[counts - 2], np.array(fits)
 
-    gaps, fits = np.median(parallel_map(opinion, range(len(seats))), axis=0)
-    fitting = fits >= fits.max() - 0.03 * abs(fits.max()) - 2
+    gaps, fits = np.mean(parallel_map(opinion, range(len(seats))), axis=0)
+    fitting = fits >= fits.max() - 0.06 * abs(fits.max()) - 2
     # Gaps narrow by themselves as clusters multiply.
     return int(counts[np.argmax(np.where(fitting, gaps * np.sqrt(counts), -1))])
 

@@ -72,9 +72,14 @@ class Graph:
         near = chance * np.exp(np.clip(_FADING * (means @ means.T - 1) / variance, -50, 0))
         return Groups(of_row, edges / edges.sum(), (1 - _CHANCE) * near / near.sum() + _CHANCE * chance)
 
-    def merge(self, number: int, evidence: Array | float) -> tuple[Array, Array]:
-        """`merge_order` for `groups(number)`. Likeness counts as far as the graph fails to part clusters."""
-        return self._merge(number, evidence, self._leak)
+    def merge(self, number: int, evidence: Array | float, bridged: bool = True) -> tuple[Array, Array]:
+        """`merge_order` for `groups(number)`.
+
+        If `bridged`, likeness counts as far as the graph fails to part `n_clusters`. Otherwise it only
+        orders the merges between pieces of the graph.
+        """
+        groups, share = self.groups(number), 1e-4 + (self._leak if bridged else 0)
+        return merge_order(groups.edges + share * groups.likeness, evidence, self._random(number))
 
     def interpolate(self, values: Array, X: Matrix) -> Array:
         """For each new row in `X`, the mean of its neighbours' `values`. A landmark gets its own back."""
@@ -90,12 +95,8 @@ class Graph:
 
     @cached_property
     def _leak(self) -> float:
-        clusters = cut(self._merge(0, 0.0, 0.0)[0], self.n_clusters)
+        clusters = cut(self.merge(0, 0.0, bridged=False)[0], self.n_clusters)
         return float(self.groups(0).edges[clusters != clusters[:, None]].sum())
-
-    def _merge(self, number: int, evidence: Array | float, leak: float) -> tuple[Array, Array]:
-        groups = self.groups(number)
-        return merge_order(groups.edges + (leak + 1e-4) * groups.likeness, evidence, self._random(number))
 
     def _random(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, number])
