@@ -69,7 +69,7 @@ def test_an_impossible_pair_is_named():
         fit(blobs()[0], pairs=Constraints([(3, 150)]))
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1e-4, 1e30])
+@pytest.mark.parametrize("unit", [1e-200, 1e30])
 def test_other_units_give_the_same_clusters(unit, topics):
     for X, y in topics, blobs(spread=2):
         pairs = pw.draw_pairs(y, 100, random_state=0)
@@ -197,6 +197,11 @@ def test_certain_pairs_all_hold_even_against_the_data():
     np.testing.assert_array_equal(same(model.labels_, pairs.pairs), pairs.same)
     assert model.labels_[:3].tolist() == [0, 1, 2]
     assert not len(model.suspects_)
+
+
+def test_a_proposed_number_of_clusters_leaves_room_for_certain_pairs():
+    model = fit(blobs()[0], None, pairs=Constraints(None, combinations(range(4), 2), certain=True))
+    assert len(set(model.labels_[:4])) == 4
 
 
 def test_conflicting_certain_pairs_are_named():

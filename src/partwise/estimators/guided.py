@@ -12,22 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 from partwise.data.checks import as_matrix
 from partwise.estimators.nmf_reading import leading
 from partwise.estimators.validation import check_count, check_matrix, generator
-from partwise.guidance.certainty import honour_certain, lean_towards, tied_groups
-from partwise.guidance.committee import deliberate, gauge, propose_count, seat
+from partwise.guidance.certainty import tied_groups
+from partwise.guidance.decision import decide
 from partwise.guidance.geometry import Geometry
 from partwise.guidance.graph import Graph
 from partwise.guidance.hints import Hints
 from partwise.guidance.merging import membership
 from partwise.guidance.questions import choose_questions, typicality
-from partwise.guidance.reading import contrasts, fill_empty, number_clusters
+from partwise.guidance.reading import contrasts, number_clusters
 from partwise.guidance.suspects import Suspect, explain, rank_suspects, weigh_doubts
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.supervision.constraints import Constraints, check_constraints
 from partwise.supervision.labels import cluster_names, encode_labels
-
-_TRIAL_CLUSTERS = 10  # sizes the graphs on which a number of clusters is proposed
 
 
 class GuidedClustering(ClusterMixin, BaseEstimator):
@@ -127,14 +125,10 @@ class GuidedClustering(ClusterMixin, BaseEstimator):
         check_matrix(self, X, reset=True, signed=True)
         with using_threads(self.n_jobs):
             geometry, previous = self._prepare(matrix)
-            count = count or propose_count(seat(geometry.graphs(_TRIAL_CLUSTERS), hints), hints)
-            seats = seat(geometry.graphs(count), hints)
-            hints = gauge(seats[0], hints)
-            beliefs, together = deliberate(seats, hints)
-            beliefs = honour_certain(lean_towards(beliefs, fill_empty(beliefs, hints)), tied, hints)
-            names = cluster_names(classes, count)
+            graph, hints, beliefs, together = decide(geometry, hints, tied, count)
+            names = cluster_names(classes, graph.n_clusters)
             order = number_clusters(beliefs.argmax(axis=1), names, len(classes), previous)
-            self._keep(matrix, seats[0], hints, names, beliefs[:, order], together)
+            self._keep(matrix, graph, hints, names, beliefs[:, order], together)
         return self
 
     def fit_predict(

@@ -65,7 +65,7 @@ def propose_count(seats: list[Graph], hints: Hints) -> int:
         graph, of_row = seats[number], seats[number].groups(number).of_row
         scores = graph.merge(number, 0.0, bridged=False)[1]
         merges = graph.merge(number, hints.evidence(of_row), bridged=False)[0]
-        fits = [hints.information(cut(merges, count)[of_row]) if hints else 0 for count in counts]
+        fits = [hints.information(cut(merges, count)[of_row]) if hints else 0 for count in counts.tolist()]
         return np.diff(np.sort(scores))[counts - 2], np.array(fits)
 
     gaps, fits = np.mean(parallel_map(opinion, range(len(seats))), axis=0)

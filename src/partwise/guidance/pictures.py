@@ -43,7 +43,7 @@ def edge_histograms(X: Matrix, width: int) -> Array:
 
     def describe(start: int) -> Array:
         pictures = as_dense(X[start : start + step]).reshape(-1, height, width)
-        dy, dx = np.gradient(pictures, axis=(1, 2))
+        dy, dx = (np.gradient(pictures, axis=axis) for axis in (1, 2))
         # An edge counts towards the two directions on either side of its own.
         threshold = np.sqrt(dx * dx + dy * dy) * np.cos(angles[1])
         strengths = (np.maximum(dx * np.cos(angle) + dy * np.sin(angle) - threshold, 0) for angle in angles)

@@ -149,8 +149,10 @@ def _centres_and_spreads(X: Array) -> tuple[Array, Array]:
     low, high = np.quantile(X[:: max(1, len(X) // 2000)], [0.01, 0.99], axis=0, method="nearest")
     tamed = np.clip(X, np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
     centres = tamed.mean(axis=0, dtype=float).astype(X.dtype)
-    spreads = tamed.std(axis=0, dtype=float).astype(X.dtype)
-    return centres, np.where(np.ptp(tamed, axis=0) > 4 * np.finfo(X.dtype).eps * abs(centres), spreads, 0)
+    ranges = np.ptp(tamed, axis=0)
+    varying = ranges > 4 * np.finfo(X.dtype).eps * abs(centres)
+    spreads = ((tamed - centres) / np.where(varying, ranges, np.inf)).std(axis=0, dtype=float) * ranges
+    return centres, spreads.astype(X.dtype)
 
 
 def _are_counts(values: Array) -> bool:
