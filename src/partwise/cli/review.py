@@ -50,10 +50,12 @@ class Review:
         doubts = self.model.confidence_[answers.pairs].min(axis=1).astype(float).round(3)
         broken = sorted(np.flatnonzero(~self._satisfied & (answers.weights > 0)), key=lambda i: -doubts[i])
         contradictions = Contradictions(answers, encode_labels(self.y, len(ids))[1]) if broken else None
-        rows = []
+        rows: list[tuple[str, str, str, float, str]] = []
         for answer in broken:
             (a, b), same = answers.pairs[answer], answers.same[answer]
-            chain = contradictions.through(answer) if contradictions and len(rows) < _MOST_CHAINS else None
+            chain = (
+                contradictions.through(int(answer)) if contradictions and len(rows) < _MOST_CHAINS else None
+            )
             where = " and ".join(dict.fromkeys(map(str, self.model.labels_[[a, b]])))
             reason = (
                 f"the hints conflict: {chain.describe(ids)}" if chain else f"the fit puts them in {where}"
