@@ -22,7 +22,7 @@ def inner_with_log(values: Array, ratios: Array) -> float:
     """The sum of `values * log(ratios)`, where 0 log 0 is 0."""
     if not isinstance(values, np.ndarray):
         return tensors.inner_with_log(values, ratios)
-    return cells.inner_with_log(frozen(values).reshape(-1), ratios.reshape(-1))
+    return cells.inner_with_log(frozen(values).reshape(-1), frozen(ratios).reshape(-1))
 
 
 def summarize(values: Array) -> tuple[float, float, int]:

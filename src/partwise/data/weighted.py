@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from partwise.data.factors import inner, inner_with_log
 from partwise.data.local import Data, as_data
 from partwise.data.sparse import Sparse, compressed
 from partwise.runtime.types import Array, Matrix
@@ -95,10 +96,15 @@ def _from_sparse(X: Matrix, weights: Matrix) -> Weighted:
 
 
 def _weighted(X: Matrix, cells: Matrix, base: float, offsets: Matrix, missing: int) -> Weighted:
-    rows, columns = cells.nonzero()
-    weighted, plain = (np.asarray(M[rows, columns], np.float64) if len(rows) else rows for M in (cells, X))
-    unweighted = float(weighted @ (plain - weighted)), float(weighted @ np.log(plain / weighted))
-    return Weighted(as_data(cells.astype(X.dtype, copy=False)), base, Sparse(offsets), missing, unweighted)
+    weighted = cells = cells.astype(X.dtype, copy=False)
+    plain = X
+    if sparse.issparse(X):
+        stored = cells.tocoo()
+        weighted = stored.data
+        plain = np.asarray(X[stored.row, stored.col]).ravel() if stored.nnz else weighted
+    squares = inner(weighted, plain) - inner(weighted, weighted)
+    logs = inner_with_log(weighted, plain) - inner_with_log(weighted, weighted)
+    return Weighted(as_data(cells), base, Sparse(offsets), missing, (squares, logs))
 
 
 def _like(X: Matrix, values: Array, prune: bool = False) -> Matrix:
