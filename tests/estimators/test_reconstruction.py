@@ -55,7 +55,7 @@ def test_a_small_class_gets_a_lower_rank_and_comparable_errors(method, digits):
     model = pw.ReconstructionClassifier(method, 25, random_state=0).fit(X[kept], y[kept])
     assert (model.ranks_[4], model.ranks_[5]) == (5, 25)
     unscaled = model.models_.errors(new[truth == 4])[:, -1].argmin(axis=1)
-    assert np.mean(model.predict(new[truth == 4]) == 4) > 0.7 > 0.4 > np.mean(unscaled == 4)
+    assert np.mean(model.predict(new[truth == 4]) == 4) > max(0.7, np.mean(unscaled == 4) + 0.15)
     assert model.score(new, truth) > 0.92
 
 

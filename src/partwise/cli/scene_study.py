@@ -34,6 +34,8 @@ def study(
     splits
         How many times to split the images into training and test halves, each with its own seed.
     """
+    import numpy as np
+
     from partwise.io.outputs import output_folder, write_json
     from partwise.report.scene_pages import write_study_page
     from partwise.runtime.threads import using_threads
@@ -69,7 +71,7 @@ def study(
         write_json(folder / "summary.json", summary)
         write_study_page(folder / "report.html", summary, trials[0].tree)
     common.say("Accuracy: " + ", ".join(NEIGHBOURHOODS).replace("none", "direct"))
-    for name, row in zip(CLASSIFIERS, sum(trial.accuracies for trial in trials) / splits, strict=True):
+    for name, row in zip(CLASSIFIERS, np.mean([trial.accuracies for trial in trials], axis=0), strict=True):
         common.say(f"  {name:6}" + "".join(f"{value:7.1%}" for value in row))
     common.say(finding.verdict, f"Wrote {out / 'report.html'}")
 

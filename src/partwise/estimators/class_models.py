@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -99,7 +100,7 @@ class Cones:
 
     def errors(self, X: Matrix) -> Array:
         """The distances (rows, classes) from `X` to its best non-negative mixture of each class's parts."""
-        return np.column_stack([residual_norms(X, parts) for parts in self.parts])
+        return np.column_stack(parallel_map(partial(residual_norms, X), list(self.parts)))
 
 
 @dataclass(frozen=True)

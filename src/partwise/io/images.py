@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -138,7 +139,7 @@ def upright(values: Array, orientation: int) -> Array:
     return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
-def _colours(image: Image.Image, path: Path) -> Array:
+def _colours(image: Any, path: Path) -> Array:
     if image.mode.startswith("I") or image.mode == "F":
         return np.asarray(image, np.uint16 if image.format == "PPM" else None)
     if image.format == "PNG" and str(image.tile[0].args).endswith(";16B"):  # Pillow would keep 8 of the bits
@@ -171,7 +172,7 @@ def _read_tiff(path: Path, max_pixels: int) -> Array | None:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        series = file.series[0]
+        series: Any = file.series[0]
         page = series.keyframe
         if page.photometric not in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB):
             return None

@@ -30,9 +30,9 @@ def plot_overlay(image: Any, labels: Array, labeler: Any = None, *, ax: Axes | N
         By default, the current one.
     """
     ax, shades, labels = current_axis(ax), palette(labeler), np.asarray(labels)
-    names = {UNKNOWN: "unknown"} | getattr(labeler, "names_", {})
+    names: dict[Any, str] = {UNKNOWN: "unknown"} | getattr(labeler, "names_", {})
     ax.imshow(blend(image, labels, shades))
-    keys = [Patch(color=shades[index] / 255) for index in np.unique(labels)]
+    keys = [Patch(color=tuple(shades[index] / 255)) for index in np.unique(labels)]
     texts = [figure_text(names.get(index, index)) for index in np.unique(labels)]
     ax.legend(keys, texts, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set_axis_off()

@@ -109,7 +109,8 @@ class Grid:
         bands = []
         for top in range(rows.start, rows.stop, step):
             down = self._pixels_under(slice(top, min(top + step, rows.stop)), 0)
-            band = self.pixels[down, across.min() : across.max() + 1].take(across - across.min(), axis=1)
+            inside = self.pixels[down, columns.start * self.side : columns.stop * self.side]
+            band = np.hstack([inside, self.pixels[down[:, None], across[inside.shape[1] :]]])
             size = width * side, len(down) // self.side * side
             bands.append(
                 band if side == self.side else Image.fromarray(band).resize(size, Image.Resampling.BOX)

@@ -25,10 +25,12 @@ def label_pixels(grid: Grid, probabilities: Array) -> tuple[Array, Array]:
     colours, smooth = (np.pad(values, ((1, 1), (1, 1), (0, 0)), "edge") for values in (colours, smooth))
     pixels, size = frozen(grid.pixels), grid.pixels.shape[:2]
     labels, confidence = np.empty(size, np.uint8), np.empty(size, np.float32)
-    parallel_map(
-        lambda row: vote_pixels(pixels, grid.side, row, colours, smooth, labels, confidence),
-        range(grid.shape[0]),
-    )
+
+    def vote(rows: Array) -> None:
+        for row in rows:
+            vote_pixels(pixels, grid.side, row, colours, smooth, labels, confidence)
+
+    parallel_map(vote, np.array_split(np.arange(grid.shape[0]), min(2 + labels.size // 2**18, 64)))
     return labels, confidence
 
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from partwise.kernels.histograms import count_textons, count_words, integrate, pool_roots
 from partwise.kernels.memory import frozen
+from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 from partwise.scenes.cells import CELL, View
 
@@ -74,13 +75,18 @@ class Texture:
         grey = picture.convert("L")
         full, half, third, quarter = (np.asarray(grey.reduce(factor)) for factor in (1, 2, 3, 4))
         shape = len(pixels) // CELL, pixels.shape[1] // CELL
-        patterns = _gradients(full), _binary(full), _gradients(half), _binary(half), _gradients(quarter)
-        groups = [
-            _count(_colours(np.asarray(picture.reduce(3)), third), _COLOUR, shape),
-            _count(patterns, _PATTERN, shape),
-            self._count_textons(full, third, shape),
-            _mean_colours(picture),
+
+        def patterns() -> tuple[Array, Array]:
+            words = _gradients(full), _binary(full), _gradients(half), _binary(half), _gradients(quarter)
+            return _count(words, _PATTERN, shape)
+
+        counters = [
+            lambda: _count(_colours(np.asarray(picture.reduce(3)), third), _COLOUR, shape),
+            patterns,
+            lambda: self._count_textons(full, third, shape),
+            lambda: _mean_colours(picture),
         ]
+        groups = parallel_map(lambda count: count(), counters)
 
         def describe(cells: Array) -> list[Array]:
             return [_pool(*groups[group], cells, (down, across)) for group, down, across in _VIEWS]
