@@ -127,6 +127,7 @@ def test_faults_are_named(read, files, message):
         ("0 0 1\tzone 2\n1 0 0\tsky", [(None, 1), (None, 65536)]),
         ("# label:color_rgb:parts:actions\nzone 2:0,0,1::\nsky:1,0,0::", [(None, 1), (None, 65536)]),
         ("3=zone 2\n1 = sky", [(3, None), (1, None)]),
+        ("3.0,zone 2,#000001,checked\n1.0,sky,#010000,", [(3, 1), (1, 65536)]),
         ("3 #000001 zone 2\n1 #010000 sky", [(3, 1), (1, 65536)]),
         ("3,0,0,1,zone 2\n1,1,0,0,sky", [(3, 1), (1, 65536)]),
     ],

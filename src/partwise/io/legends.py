@@ -17,7 +17,7 @@ _HEX = re.compile(rf"(?<![^\s,;:|\"])#([0-9a-f]{{6}})(?!\w)|^([0-9a-f]{{6}})(?={
 # The last three numbers in a row, since an index may come just before them.
 _RGB = re.compile(rf"(?<![\w.-])(\d+){_GAP}+(\d+){_GAP}+(\d+)(?!\w|{_GAP}+\d+(?:{_GAP}|$))")
 # A number after a mere space belongs to the name, as in "zone 2".
-_INDEX = re.compile(rf"^{_GAP}*(-?\d+)\.?(?={_GAP}+\S)|[\t,;:|][ \"]*(-?\d+){_GAP}*$")
+_INDEX = re.compile(rf"^{_GAP}*(-?\d+)(?:\.0*)?(?={_GAP}+\S)|[\t,;:|][ \"]*(-?\d+)(?:\.0+)?{_GAP}*$")
 
 
 class Entry(NamedTuple):
@@ -77,6 +77,7 @@ def _entry(line: str, path: Path, number: int) -> Entry:
     if found := _INDEX.search(line):
         value, line = int(found[1] or found[2]), line[: found.start()] + line[found.end() :]
     name = " ".join(line.split()).strip(' ,;:|"')
+    name = re.split(r"[,;|]{2,}", name)[0].rstrip(' "')  # columns beyond the colour are notes
     return Entry(unescape_cell(name), value, colour)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -106,7 +106,7 @@ class Grid:
         width = columns.stop - columns.start
         step = max(1, 2**22 // (width * self.side**2))  # rows of cells that are copied at a time
         across = self._pixels_under(columns, 1)
-        bands = []
+        bands: list[Any] = []
         for top in range(rows.start, rows.stop, step):
             down = self._pixels_under(slice(top, min(top + step, rows.stop)), 0)
             inside = self.pixels[down, columns.start * self.side : columns.stop * self.side]

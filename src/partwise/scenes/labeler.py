@@ -152,8 +152,8 @@ class SceneLabeler(BaseEstimator):
         for image, mask in zip(images, masks, strict=True):
             labels = self.predict(image)
             mask = as_mask(mask, labels.shape)
-            right += np.count_nonzero((labels == mask) & (mask != UNKNOWN))
-            known += np.count_nonzero(mask != UNKNOWN)
+            right += int(np.count_nonzero((labels == mask) & (mask != UNKNOWN)))
+            known += int(np.count_nonzero(mask != UNKNOWN))
         return float(right / known) if known else np.nan
 
     def _check_settings(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import ClassVar
 
 import numpy as np
@@ -202,8 +202,8 @@ def _some_windows(pixels: Array, count: int, random: np.random.Generator) -> Arr
 def _window_sums(values: Array, stride: int) -> Array:
     """The sums over the 5 x 5 windows that start `stride` apart."""
     height, width = len(values) - 4, values.shape[1] - 4
-    bands = sum(values[at : at + height : stride] for at in range(5))
-    return np.asarray(sum(bands[:, at : at + width : stride] for at in range(5)))
+    bands = reduce(np.add, (values[at : at + height : stride] for at in range(5)))
+    return reduce(np.add, (bands[:, at : at + width : stride] for at in range(5)))
 
 
 def _padded(grey: Array, margin: int) -> Array:
