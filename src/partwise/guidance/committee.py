@@ -61,17 +61,29 @@ def propose_count(seats: list[Graph], hints: Hints) -> int:
     if not len(counts):
         return max(1, hints.n_classes)
 
-    def opinion(number: int) -> tuple[Array, Array]:
+    def opinion(number: int) -> Array:
         graph, of_row = seats[number], seats[number].groups(number).of_row
         scores = graph.merge(number, 0.0, bridged=False)[1]
         merges = graph.merge(number, hints.evidence(of_row), bridged=False)[0]
-        fits = [hints.information(cut(merges, count)[of_row]) if hints else 0 for count in counts.tolist()]
-        return np.diff(np.sort(scores))[counts - 2], np.array(fits)
+        cuts = (cut(merges, count)[of_row] for count in counts.tolist())
+        judged = (
+            [(hints.information(one), _count_solid(one)) for one in cuts]
+            if hints
+            else np.outer(counts, [0, 1])
+        )
+        return np.column_stack([np.diff(np.sort(scores))[counts - 2], judged])
 
-    gaps, fits = np.mean(parallel_map(opinion, range(len(seats))), axis=0)
+    gaps, fits, solid = np.mean(parallel_map(opinion, range(len(seats))), axis=0).T
     fitting = fits >= fits.max() - 0.06 * abs(fits.max()) - 2
     # Gaps narrow by themselves as clusters multiply.
-    return int(counts[np.argmax(np.where(fitting, gaps * np.sqrt(counts), -1))])
+    best = np.argmax(np.where(fitting, gaps * np.sqrt(counts), -1))
+    return int(max(counts[0], round(solid[best])))
+
+
+def _count_solid(clusters: Array) -> int:
+    """The number of clusters, less the scraps that hints leave over when there are too many."""
+    sizes = np.bincount(clusters)
+    return int(np.count_nonzero(sizes >= 0.15 * sizes.mean()))
 
 
 def match(overlaps: Array) -> Array:
