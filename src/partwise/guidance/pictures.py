@@ -42,7 +42,7 @@ def edge_histograms(X: Matrix, width: int) -> Array:
     step = max(1, _BLOCK // X.shape[1])
 
     def describe(start: int) -> Array:
-        pictures = as_dense(X[start : start + step]).reshape(-1, height, width)
+        pictures: Array = as_dense(X[start : start + step]).reshape(-1, height, width)
         dy, dx = (np.gradient(pictures, axis=axis) for axis in (1, 2))
         # An edge counts towards the two directions on either side of its own.
         threshold = np.sqrt(dx * dx + dy * dy) * np.cos(angles[1])
