@@ -9,11 +9,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 import partwise as pw
-from partwise.io.annotations import Conventions, read_annotations
-from partwise.io.classes import Classes
-from partwise.io.drawings import decode_runs
+from partwise.io.annotations.classes import Classes
+from partwise.io.annotations.drawings import decode_runs
+from partwise.io.annotations.legends import read_legend
+from partwise.io.annotations.read import Conventions, read_annotations
 from partwise.io.images import find_images
-from partwise.io.legends import read_legend
 
 MASK = np.uint8([[0, 0, 1, 1], [2, 2, 255, 1]])
 COLOURS = np.full((256, 3), 155, np.uint8)

@@ -143,7 +143,7 @@ def test_a_bad_row_is_an_error_with_its_line(read, bad, position):
 
 
 def test_a_table_parsed_in_pieces_equals_the_whole(read, monkeypatch):
-    monkeypatch.setattr("partwise.io.delimited._PIECE_CHARACTERS", 0)
+    monkeypatch.setattr("partwise.io.tables.delimited._PIECE_CHARACTERS", 0)
     ids = [f'line\n"{row}"\nbreak' for row in range(400)]
     values = np.column_stack([np.arange(400) % 7, np.r_[np.ones(399), 0.5]])
     text = pd.DataFrame(values, ids, ["p", "q"]).to_csv(float_format="%g") + "\n" * 4000

@@ -25,9 +25,9 @@ app.command("partwise.cli.cluster:cluster", name="cluster", help="Group rows, he
 app.command("partwise.cli.ask:ask", name="ask", help="Answer same-or-different questions in the terminal.")
 app.command("partwise.cli.apply:apply", name="apply", help="Use a saved model on new data.")
 scene = App(name="scene", help="Label the regions of images.")
-scene.command("partwise.cli.scene_train:train", name="train", help="Learn classes from labelled images.")
-scene.command("partwise.cli.scene_label:label", name="label", help="Label new images with a saved model.")
-scene.command("partwise.cli.scene_study:study", name="study", help="Compare PCA with NMF on your images.")
+scene.command("partwise.cli.scene.train:train", name="train", help="Learn classes from labelled images.")
+scene.command("partwise.cli.scene.label:label", name="label", help="Label new images with a saved model.")
+scene.command("partwise.cli.scene.study:study", name="study", help="Compare PCA with NMF on your images.")
 app.command(scene)
 
 

@@ -93,7 +93,7 @@ def factorize(
     import numpy as np
 
     from partwise.cli.running import check_cells, naming_options, placed
-    from partwise.estimators.nmf import NMF
+    from partwise.estimators.parts.nmf import NMF
 
     on_disk = False if steering.cell_weights and scaling.on_disk is None else scaling.on_disk
     dataset = reading.read(data, common, on_disk=on_disk, lazily=scaling.scheduler is not None)
@@ -128,8 +128,8 @@ def part_names(count: int) -> list[str]:
 
 def _choose_rank(dataset: "Dataset", model: Any, arrays: dict[str, Any], ranks: range, common: Common) -> Any:
     """Choose under the model's own loss, penalties and weights. Data on disk is judged by a sample."""
-    from partwise.estimators.rank import choose_rank
-    from partwise.io.blocks import sample_rows
+    from partwise.estimators.parts.rank import choose_rank
+    from partwise.io.matrices.blocks import sample_rows
 
     if "H" in arrays:
         raise InputError("a given start has its own rank; give --rank a number")

@@ -32,7 +32,7 @@ class Reading(Options):
         lazily: bool = False,
     ) -> "Dataset":
         """Read the data, and print what was read. `lazily` leaves it on disk wherever the format allows."""
-        from partwise.io.matrices import read_matrix
+        from partwise.io.matrices.read import read_matrix
 
         if lazily and on_disk is not True:
             on_disk = path.suffix.lower() in (".npy", ".h5ad", ".zarr") and not (self.transpose or self.drop)

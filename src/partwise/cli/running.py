@@ -72,7 +72,7 @@ def placed(dataset: Dataset, scheduler: str | None) -> Iterator[Matrix]:
     if scheduler is None:
         yield dataset.values
         return
-    from partwise.io.blocks import as_dask_array
+    from partwise.io.matrices.blocks import as_dask_array
 
     with connect(scheduler) as client:
         yield as_dask_array(dataset, client)

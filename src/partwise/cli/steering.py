@@ -76,7 +76,7 @@ class Steering:
 
     def parameters(self, dataset: "Dataset") -> dict[str, Any]:
         """The arguments of `NMF`. Those that were not given keep the library's defaults."""
-        from partwise.io.companions import read_components
+        from partwise.io.matrices.companions import read_components
 
         names = "sparsity component_sparsity ridge sum_to_one unstored negative solver max_iter tol"
         given = {name: value for name in names.split() if (value := getattr(self, name)) is not None}
@@ -88,7 +88,7 @@ class Steering:
 
     def arrays(self, dataset: "Dataset") -> dict[str, Any]:
         """The arguments of `fit_transform`."""
-        from partwise.io import companions
+        from partwise.io.matrices import companions
 
         files = {
             "W": (self.start_codes, companions.read_codes),

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from partwise.data.checks import as_matrix
-from partwise.estimators.nmf_reading import leading
+from partwise.estimators.leading import leading
 from partwise.estimators.validation import check_count, check_matrix, generator
 from partwise.guidance.certainty import tied_groups
 from partwise.guidance.decision import decide

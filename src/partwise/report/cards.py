@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from partwise.data.disk import read_rows
-from partwise.estimators.nmf_reading import leading
+from partwise.estimators.leading import leading
 from partwise.io.dataset import Dataset
 from partwise.io.images import read_image
 from partwise.io.outputs import printable

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.estimators.nmf_reading import leading
+from partwise.estimators.leading import leading
 from partwise.io.dataset import Dataset
 from partwise.report.appearance import spectrum_axis
 from partwise.report.cards import MOST_CARDS, Cards, short, what_was_read

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from partwise.estimators.nmf_reading import leading
+from partwise.estimators.leading import leading
 from partwise.report.appearance import as_picture, picture_shape, spectrum_axis
 from partwise.report.maps import cluster_map
 from partwise.report.page import figure_text

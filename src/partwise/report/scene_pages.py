@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.estimators.combination import ClassTree
+from partwise.estimators.reconstruction.combination import ClassTree
 from partwise.report.page import figure_uri, image_uri, write_page
 from partwise.report.scene_figures import plot_class_tree, plot_confusion, plot_dispersion
 from partwise.runtime.types import Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.estimators.class_models import Subspaces, supported_ranks
+from partwise.estimators.reconstruction.class_models import Subspaces, supported_ranks
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 from partwise.scenes.cells import View

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from partwise.estimators.reconstruction import METHODS, ReconstructionClassifier
+from partwise.estimators.reconstruction.classifier import METHODS, ReconstructionClassifier
 from partwise.estimators.validation import check_amount, check_choice, check_count
 from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from partwise.estimators.decision import Rule
-from partwise.estimators.holdout import sample_classes
+from partwise.estimators.reconstruction.decision import Rule
+from partwise.estimators.reconstruction.holdout import sample_classes
 from partwise.runtime.types import Array, Matrix
 from partwise.scenes.cells import in_batches
 from partwise.scenes.examples import LabelledImages

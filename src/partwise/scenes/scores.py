@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.estimators.combination import count_confusions
+from partwise.estimators.reconstruction.combination import count_confusions
 from partwise.runtime.types import Array
 from partwise.scenes.grid import UNKNOWN
 from partwise.scenes.pixels import strips

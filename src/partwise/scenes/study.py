@@ -7,10 +7,10 @@ import numpy as np
 from scipy import stats
 
 from partwise.data.local import squared_row_norms
-from partwise.estimators.class_models import ClassModels, held_out_errors, supported_ranks
-from partwise.estimators.combination import TECHNIQUES, ClassTree, alpha, count_confusions
-from partwise.estimators.decision import Rule
-from partwise.estimators.holdout import deal_groups
+from partwise.estimators.reconstruction.class_models import ClassModels, held_out_errors, supported_ranks
+from partwise.estimators.reconstruction.combination import TECHNIQUES, ClassTree, alpha, count_confusions
+from partwise.estimators.reconstruction.decision import Rule
+from partwise.estimators.reconstruction.holdout import deal_groups
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array, Matrix
 from partwise.scenes.grid import UNKNOWN

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import log_softmax
 from scipy.stats import ttest_1samp
 
-from partwise.estimators.calibration import Calibration
-from partwise.estimators.holdout import deal_rows, sample_classes
+from partwise.estimators.reconstruction.calibration import Calibration
+from partwise.estimators.reconstruction.holdout import deal_rows, sample_classes
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 from partwise.scenes.cells import Describer, Tile, View

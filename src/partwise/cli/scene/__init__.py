@@ -1,0 +1,1 @@
+"""The `partwise scene` commands."""

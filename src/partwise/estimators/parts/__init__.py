@@ -1,0 +1,1 @@
+"""Finding parts: `NMF` and `choose_rank`."""

@@ -1,0 +1,1 @@
+"""Matrices in any format, and raw material that becomes one."""
