@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn import decomposition
 
@@ -137,6 +138,25 @@ def compare(X, rank, loss, known):
     return [*equal_loss, peer_default, our_default, peer_default / our_default, f"{excess:+.2%}"]
 
 
+def plot(tables, path):
+    """Both ratios of every case, with our default's loss against scikit-learn's beside its name."""
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    for ax, (loss, rows) in zip(
+        figure.subplots(1, len(tables), squeeze=False)[0], tables.items(), strict=True
+    ):
+        places = np.arange(len(rows))
+        for shift, column, label in (-0.2, 6, "to equal loss"), (0.2, 9, "defaults"):
+            bars = ax.barh(places + shift, [row[column] for row in rows], 0.4, log=True, label=label)
+            ax.bar_label(bars, [f"{row[column]:.3g}" for row in rows], padding=2, fontsize=8)
+        ax.set_yticks(places, [f"{row[0]} ({row[10]})" for row in rows])
+        ax.set(title=LOSSES[loss].title(), xlabel="times faster than scikit-learn", xlim=(1, 400))
+        ax.set_xticks([1, 3, 10, 30, 100], [1, 3, 10, 30, 100])
+        ax.invert_yaxis()
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.supylabel("data (our default's loss against theirs)", fontsize=10)
+    figure.savefig(path, dpi=100)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", default=list(TUNED), choices=[*TUNED, *UNSEEN])
@@ -145,10 +165,11 @@ def main():
         "--plans", type=Path, help="a JSON file that keeps the targets, which are slow to find"
     )
     parser.add_argument("--plan-only", action="store_true", help="find the targets and time nothing")
-    options = parser.parse_args()
+    parser.add_argument("--plot", type=Path, help="a picture to write")
+    options, tables = parser.parse_args(), {}
     warnings.simplefilter("ignore")
     for loss in options.losses:
-        rows = []
+        rows = tables[loss] = []
         for name in options.sets:
             known, rank = planned(name, loss, options.plans), (TUNED | UNSEEN)[name]
             if not options.plan_only:
@@ -156,7 +177,7 @@ def main():
                 print(*rows[-1], file=sys.stderr)
         if rows:
             means = [statistics.geometric_mean(max(row[column], 1e-9) for row in rows) for column in (6, 9)]
-            rows.append(["Geometric mean", *[""] * 5, means[0], "", "", means[1], ""])
+            last = ["Geometric mean", *[""] * 5, means[0], "", "", means[1], ""]
             header = [
                 loss,
                 "rank",
@@ -170,7 +191,9 @@ def main():
                 "ratio",
                 "loss",
             ]
-            print_table(header, rows)
+            print_table(header, [*rows, last])
+    if options.plot:
+        plot(tables, options.plot)
 
 
 if __name__ == "__main__":

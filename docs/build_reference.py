@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import partwise as pw
@@ -31,28 +32,35 @@ def as_markdown(docstring):
 
 
 def members(kind):
-    """The public methods and properties that partwise itself documents."""
+    """The public methods and properties that partwise itself documents, with their titles."""
     for name, member in inspect.getmembers(kind):
         function = member.fget if isinstance(member, property) else member
-        own = inspect.isroutine(function) and (function.__module__ or "").startswith("partwise")
+        own = inspect.isroutine(function) and str(getattr(function, "__module__", "")).startswith("partwise")
         if own and not name.startswith("_") and function.__doc__:
             yield (
+                name,
                 name + ("" if isinstance(member, property) else signature(function)),
                 inspect.getdoc(function),
             )
 
 
-def entry(name):
-    value = getattr(pw, name)
+def entry(name, described):
+    """The section of a public name. `described` says where each method's text first stood."""
+    value, repeated = getattr(pw, name), {}
     is_error = inspect.isclass(value) and issubclass(value, Exception)
     blocks = [
         f"## {name}",
         f"`{name}{'' if is_error else signature(value)}`",
         as_markdown(inspect.getdoc(value)),
     ]
-    for title, docstring in members(value) if inspect.isclass(value) else ():
-        blocks += [f"### `{name}.{title}`", as_markdown(docstring)]
-    return "\n\n".join(blocks)
+    methods = []
+    for method, title, docstring in members(value) if inspect.isclass(value) else ():
+        if (home := described.setdefault((title, docstring), name)) == name:
+            methods += [f"### `{name}.{title}`", as_markdown(docstring)]
+        else:
+            repeated.setdefault(home, []).append(f"`{method}`")
+    blocks += [f"As in [{home}](#{home.lower()}): {', '.join(names)}." for home, names in repeated.items()]
+    return "\n\n".join(blocks + methods)
 
 
 def reference():
@@ -64,7 +72,7 @@ def reference():
                 "# API reference",
                 "`make docs` builds this page from the docstrings.",
                 index,
-                *map(entry, names),
+                *map(partial(entry, described={}), names),
             ]
         )
         + "\n"

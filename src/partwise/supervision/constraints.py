@@ -194,6 +194,6 @@ def _as_weights(values: ArrayLike, pairs: Array) -> Array:
     return weights
 
 
-def _refuse(pairs: Array, faulty: Array, problem: str) -> None:
+def _refuse(pairs: Array, faulty: Any, problem: str) -> None:
     if faulty.any():
         raise InputError(f"The pair {tuple(pairs[faulty.argmax()].tolist())} {problem}.")

@@ -23,7 +23,9 @@ def draw_labels(classes: ArrayLike, per_class: int | float = 2, random_state: Se
     if not (per_class >= 0 if is_count else 0 < per_class <= 1):
         raise InputError(f"per_class={per_class!r}; give a whole count, or a share between 0 and 1.")
     classes, random = np.asarray(classes), check_random_state(random_state)
-    y = np.full(len(classes), -1, {"b": int, "i": int, "u": int, "f": float}.get(classes.dtype.kind, object))
+    y: Array = np.full(
+        len(classes), -1, {"b": int, "i": int, "u": int, "f": float}.get(classes.dtype.kind, object)
+    )
     for name in np.unique(classes):
         rows = random.permutation(np.flatnonzero(classes == name))
         chosen = rows[: int(per_class) if is_count else max(1, round(per_class * len(rows)))]

@@ -214,7 +214,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         check_columns(self, X, reset=False)
         model = copy.copy(self)  # it travels with every block
         for name in ("callback", "feature_names_in_", *(_PER_ROW if self._takes_partitions() else ())):
-            vars(model).pop(name, None)
+            model.__dict__.pop(name, None)
         dtype = self.classes_.dtype if width is None else float_type(X)
         return map_rows(partial(model._apply_here, method), X, width, dtype)
 

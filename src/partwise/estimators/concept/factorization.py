@@ -100,7 +100,7 @@ class Factorization(Clusterer):
 
     def _reorder(self, order: Array) -> None:
         if self.assign_labels == "largest":  # cluster j stays concept j
-            self.embedding_ = np.ascontiguousarray(self.embedding_[:, order])
+            self.embedding_: Array = np.ascontiguousarray(self.embedding_[:, order])
             self._reorder_concepts(order)
         else:
             super()._reorder(order)

@@ -14,6 +14,7 @@ from partwise.solver.quadratic import sweep
 class Components:
     """The papers' U, of shape (n_features, rank), updated by coordinate descent or by `U *= XV / UV'V`."""
 
+    gram: Array
     negative_gram: Array | None = None
 
     def __init__(self, shards: Shards, start: Array, multiplicative: bool) -> None:

@@ -92,7 +92,7 @@ class PenalisedStep:
             _update_codes, grams, basis.multiplicative, rows, codes, momentum
         )
         self.shares = np.zeros(len(basis.gram))
-        if len(rows):
+        if codes is not None:
             self.shares += penalty.shares(gather(self.shards, "codes", rows) if momentum else codes)
         return agreement
 
