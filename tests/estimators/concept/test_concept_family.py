@@ -220,6 +220,13 @@ def test_exemplars_read_classes_that_one_concept_cannot_span():
     assert np.mean(pw.PCCF(2).fit_predict(data, y) == modes // 3) > 0.97
 
 
+@pytest.mark.parametrize("kind", [pw.LCCF, pw.GNMF])
+def test_heavily_smoothed_clusters_still_have_features_of_their_own(kind):
+    common = np.hstack([X, np.full((60, 4), 9.0)])
+    model = kind(3, n_neighbors=30, random_state=0).fit(common, Y)
+    assert [sorted(columns) for columns in model.top_features(4)] == np.arange(12).reshape(3, 4).tolist()
+
+
 def test_a_frame_gives_its_names():
     frame = pd.DataFrame(X, columns=list("abcdefghijkl"))
     model = pw.PCCF(3).set_output(transform="pandas").fit(frame, Y)

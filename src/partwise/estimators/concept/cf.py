@@ -111,7 +111,7 @@ class ConceptFactorization(Kernelled, PenalisedFactorization):
         return self.kernel in ("linear", "cosine")
 
     def _prominence(self) -> list[Array]:
-        return [*super()._prominence(), self.weights_ @ self.centers_.T]
+        return [*super()._prominence(), self.weights_ @ self._traits().T]
 
     def _reorder_concepts(self, order: Array) -> None:
         super()._reorder_concepts(order)

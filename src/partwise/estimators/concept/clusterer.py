@@ -113,7 +113,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return leading(ranks * (self.labels_ == self.classes_[:, None]), n, names)
 
     def top_features(self, n: int = 10, names: Sequence[Any] | None = None) -> list[list[Any]]:
-        """For each of `classes_`, the `n` heaviest columns of its centre: their names, or else their numbers."""
+        """For each of `classes_`, the `n` columns that weigh most in it: their names, or else their numbers."""
         check_is_fitted(self, "labels_")
         if not hasattr(self, "components_"):
             raise InputError("only the linear and cosine kernels have leading features; use top_samples")
@@ -162,8 +162,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin,
         return [self._shares(self.embedding_)]
 
     def _profiles(self) -> Array:
-        """Each cluster's centre over the columns of X."""
-        return self.centers_ @ self.components_
+        """Each cluster's weight on the columns of X."""
+        return self.components_
 
     def _reorder(self, order: Array) -> None:
         self.centers_: Array = self.centers_[order]

@@ -96,7 +96,14 @@ class Factorization(Clusterer):
         return shares_by_distance(normalize(embedding @ self._turn), self.centers_ @ self._turn)
 
     def _prominence(self) -> list[Array]:
-        return [self.embedding_ @ self.centers_.T]
+        return [self.embedding_ @ self._traits().T]
+
+    def _profiles(self) -> Array:
+        return self._traits() @ self.components_
+
+    def _traits(self) -> Array:
+        """For each cluster, the mixture of concepts that describes it."""
+        return self.centers_
 
     def _reorder(self, order: Array) -> None:
         if self.assign_labels == "largest":  # cluster j stays concept j

@@ -61,6 +61,11 @@ class Smoothed(PenalisedFactorization):
         targets += self._pull * (neighbors @ self.embedding_) / neighbors.indptr[1]
         return solve_nonnegative(self._gram + self._pull * np.eye(len(self._gram)), targets)
 
+    def _traits(self) -> Array:
+        """Smooth codes are much alike, so a cluster is described by what it has more of than the others."""
+        centres = normalize(self.centers_)
+        return centres - (centres.sum(axis=0) - centres) / max(1, len(centres) - 1)
+
     def _neighbor_graph(self, X: Matrix) -> Matrix:
         indices, products = self._nearest(X, own=True)
         weights = np.ones(indices.shape)

@@ -55,7 +55,7 @@ class SSKK(Kernelled, Clusterer):
     >>> import partwise as pw
     >>> X = [[0, 0], [0, 1], [1.2, 0], [1.2, 1]]
     >>> hints = pw.Constraints(must_link=[(0, 2), (1, 3)])
-    >>> pw.SSKK(2, random_state=0).fit_predict(X, constraints=hints).tolist()
+    >>> pw.SSKK(2, weight=1, random_state=0).fit_predict(X, constraints=hints).tolist()
     [0, 1, 0, 1]
     """
 
@@ -115,9 +115,6 @@ class SSKK(Kernelled, Clusterer):
 
     def _shares(self, embedding: Array) -> Array:
         return shares_by_distance(embedding, self.centers_)
-
-    def _profiles(self) -> Array:
-        return self.components_
 
     def _reorder(self, order: Array) -> None:
         super()._reorder(order)
