@@ -63,7 +63,8 @@ class Smoothed(PenalisedFactorization):
 
     def _traits(self) -> Array:
         """Smooth codes are much alike, so a cluster is described by what it has more of than the others."""
-        centres = normalize(self.centers_)
+        squares = np.sum(self.centers_ @ self._gram * self.centers_, axis=1, keepdims=True)
+        centres = self.centers_ * reciprocal(np.sqrt(squares.clip(min=0)))
         return centres - (centres.sum(axis=0) - centres) / max(1, len(centres) - 1)
 
     def _neighbor_graph(self, X: Matrix) -> Matrix:
