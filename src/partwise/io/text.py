@@ -170,9 +170,8 @@ def _evenness(sheet: Sheet) -> float:
 def _read_workbook(path: Path, name: str | None) -> Sheet:
     calamine = require("python_calamine", f"reading {path}")
     with reading(path, "a workbook"), calamine.CalamineWorkbook.from_path(str(path)) as book:
-        filled = {
-            title: sheet for title in book.sheet_names if (sheet := book.get_sheet_by_name(title)).height
-        }
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
+        filled = {title: sheet for title, sheet in sheets.items() if sheet.height}
         titles = list(filled) if name is None else [name] * (name in filled)
         grids = {title: filled[title].to_python(skip_empty_area=False) for title in titles}
     if len(grids) > 1:  # a sheet of remarks is no rival to one with a table

@@ -16,7 +16,8 @@ def draw_labels(classes: ArrayLike, per_class: int | float = 2, random_state: Se
 
     `per_class` is a count, or a share of each class between 0 and 1, rounded to at least one row.
 
-    >>> int((draw_labels([0, 0, 0, 1, 1, 1], per_class=1) != -1).sum())
+    >>> import partwise as pw
+    >>> int((pw.draw_labels([0, 0, 0, 1, 1, 1], per_class=1) != -1).sum())
     2
     """
     is_count = isinstance(per_class, Integral)
@@ -40,7 +41,8 @@ def draw_pairs(
 
     A share `noise` of the answers is then made wrong.
 
-    >>> draw_pairs([0, 0, 1], n_pairs=3)
+    >>> import partwise as pw
+    >>> pw.draw_pairs([0, 0, 1], n_pairs=3)
     Constraints(1 must-link, 2 cannot-link, 0 certain, n_samples=3)
     """
     classes = np.asarray(classes)
