@@ -168,6 +168,13 @@ def test_ids_and_labels_never_become_features(read):
     assert ramps.values.shape == (8, 3)
 
 
+def test_dates_saved_as_serial_numbers_are_no_features(read):
+    text = "id,p,Visit Date,q\na,0.5,45292,45000\nb,1.5,45310,3\n"
+    assert read(text).column_names == ["p", "q"]
+    assert '"Visit Date"' in str(read(text))
+    assert read(text, keep="Visit Date").column_names == ["p", "Visit Date", "q"]
+
+
 def test_an_axis_or_classes_in_an_unnamed_column_are_no_features(read):
     values = np.random.default_rng(0).random((20, 3))
     spectra = pd.DataFrame(values, pd.Index(400 + np.arange(20) ** 1.5, name="nm"), list("pqr")).to_csv()

@@ -1,4 +1,4 @@
-"""The column names that mean "id" or "label" in users' tables."""
+"""The column names that mean "id", "label" or "date" in users' tables."""
 
 import re
 
@@ -22,6 +22,12 @@ def names_ids(name: str, *, first: bool = False) -> bool:
     """Whether a column of this name holds ids. More names count for the `first` column."""
     word = keyword(name)
     return bool(_IDS.fullmatch(word) or (first and _LOOSE_IDS.fullmatch(word)))
+
+
+def holds_serial_dates(name: str, cell: str) -> bool:
+    """Whether a column of this name, with this first `cell`, is dates as a spreadsheet counts them."""
+    is_named = {"date", "datetime", "timestamp"} & set(keyword(name).split())
+    return bool(is_named and re.fullmatch(r"[1-6]\d{4}([.,]\d+)?", cell.strip()))
 
 
 def names_labels(name: str) -> bool:

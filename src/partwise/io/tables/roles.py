@@ -8,7 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from partwise.io.dataset import Request, listed
-from partwise.io.keywords import names_ids, names_labels
+from partwise.io.keywords import holds_serial_dates, names_ids, names_labels
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
 
@@ -26,7 +26,7 @@ class Roles:
     dropped: set[int] = field(default_factory=set)
     kept: set[int] = field(default_factory=set)
     suspected: set[int] = field(default_factory=set)
-    """Named like ids or labels."""
+    """Named like ids, labels or dates."""
 
     @property
     def taken(self) -> set[int]:
@@ -79,6 +79,8 @@ def roles_by_name(request: Request, names: list[str] | None, width: int, first_r
         elif names_labels(name) or (name == "y" and not fraction and "x" not in map(str.lower, names)):
             roles.suspected.add(column)
             roles.labels = column if roles.labels is None else roles.labels
+        elif holds_serial_dates(name, first_row[column]):
+            roles.suspected.add(column)
     return roles
 
 
