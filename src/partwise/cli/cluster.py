@@ -136,8 +136,6 @@ def _read_answers(files: tuple[Path, ...], dataset: "Dataset", encoding: str) ->
 
 
 def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
-    import numpy as np
-
     from partwise.guidance.certainty import ConflictError
 
     # The library tells conflicts by row numbers. Here they go by ids, in the error or in suspects.csv.
@@ -146,9 +144,6 @@ def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
         model.fit(X, y, constraints=answers)
     except ConflictError as error:
         raise InputError(error.describe(ids)) from error
-    for name, value in vars(model).items():
-        if hasattr(value, "compute"):  # results of a fit on Dask, which are to be saved
-            setattr(model, name, np.asarray(value))
 
 
 def _write(folder: Path, review: "Review", questions: list[list[int]], questions_file: str) -> None:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from partwise import __version__
 from partwise.io.dataset import Dataset, counted, listed
 from partwise.io.limits import require
 from partwise.io.outputs import write_json
 from partwise.runtime.errors import InputError
-from partwise.runtime.types import Array, Matrix
+from partwise.runtime.matrices import first_place, stored_cells
+from partwise.runtime.types import Matrix
 
 _CONNECT_SECONDS = 15
 
@@ -25,7 +25,7 @@ def check_cells(dataset: Dataset, *, negative: str | None, missing: str | None) 
     if not dataset.in_memory:
         return
     values = dataset.values
-    cells = values.data if sparse.issparse(values) else values
+    cells = stored_cells(values)
     low, high = cells.min(initial=0), cells.max(initial=0)
     if low >= 0 and high < np.inf:
         return
@@ -37,16 +37,9 @@ def check_cells(dataset: Dataset, *, negative: str | None, missing: str | None) 
     for kind, test, way_out in faults:
         if way_out is not None and (faulty := test(cells)).any():
             count = counted(np.count_nonzero(faulty), f"{kind} value")
-            raise InputError(f"{dataset.path} has {count}, the first {_place(dataset, faulty)}; {way_out}")
-
-
-def _place(dataset: Dataset, faulty: Array) -> str:
-    values, first = dataset.values, int(faulty.argmax())
-    if sparse.issparse(values):
-        row, column = int(np.searchsorted(values.indptr, first, side="right")) - 1, values.indices[first]
-    else:
-        row, column = divmod(first, values.shape[1])
-    return f"in row {listed([dataset.ids[row]])}, column {listed([dataset.feature_ids[column]])}"
+            row, column = first_place(values, faulty)
+            place = f"in row {listed([dataset.ids[row]])}, column {listed([dataset.feature_ids[column]])}"
+            raise InputError(f"{dataset.path} has {count}, the first {place}; {way_out}")
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 from partwise.data.disk import is_dask
 from partwise.runtime.devices import is_tensor, to_host
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import first_place, stored_cells
 from partwise.runtime.types import Array, Matrix
 
 _FLOATS = [np.float64, np.float32]
@@ -57,7 +58,7 @@ def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = Fa
         if values.isfinite().all() and (signed or (values >= 0).all()):
             return
         X = to_host(X)
-    values = X.data if sparse.issparse(X) else X
+    values = stored_cells(X)
     low, high = values.min(initial=0), values.max(initial=0)
     if np.isnan(low):
         if not missing:
@@ -75,9 +76,5 @@ def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = Fa
 
 
 def _places(X: Matrix, faulty: Array) -> str:
-    first, count = int(faulty.argmax()), int(np.count_nonzero(faulty))
-    if sparse.issparse(X):
-        row, column = np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first]
-    else:
-        row, column = divmod(first, X.shape[1])
+    (row, column), count = first_place(X, faulty), int(np.count_nonzero(faulty))
     return f"in {count} cell{'s' * (count > 1)} (first at row {row}, column {column}, counting from 0)"

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from partwise.data.factors import inner, ratio_floor
+from partwise.data.factors import ratio_floor
 from partwise.kernels.cells import divide_tile
 from partwise.kernels.memory import frozen
 from partwise.runtime.threads import parallel_map, row_blocks
@@ -30,9 +30,6 @@ class Dense:
     def map(self, function: Callable[[Array], Array]) -> "Dense":
         """The matrix with `function` applied to its cells."""
         return Dense(function(self.values), self.turned)
-
-    def squared_norm(self) -> float:
-        return inner(self.values, self.values)
 
     def product(self, factor: Array) -> Array:
         """`X @ factor`."""

@@ -64,6 +64,11 @@ def extrapolate_ratio(factor: Array, previous: Array, momentum: float, floor: fl
     return cells.extrapolate_ratio(factor.reshape(-1), previous.reshape(-1), real(momentum), real(floor))
 
 
+def reciprocal(values: Array) -> Array:
+    """`1 / values`, with 0 where they are not positive."""
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
 def flush_tiny(factor: Array) -> None:
     """Set to zero what multiplicative rules have shrunk to nothing, before it turns denormal and slow."""
     factor[factor < factor.max() * (1e-15 if factor.itemsize == 4 else 1e-75)] = 0

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from partwise.data.factors import reciprocal
 from partwise.data.local import as_data, squared_row_norms
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import like, to_host
@@ -106,11 +107,6 @@ def own_rows(shard: Shard, rows: Array) -> tuple[slice, Any]:
 def gather(shards: Shards, name: str, rows: Array | None = None) -> Array:
     """A copy in this process of the sorted `rows`, or of all, of the shards' attribute `name`."""
     return np.concatenate(shards.each(_pick, name, rows))
-
-
-def reciprocal(values: Array) -> Array:
-    """`1 / values`, with 0 where they are not positive."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
 
 
 def _pick(shard: Shard, name: str, rows: Array | None) -> Array:

@@ -10,12 +10,14 @@ from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
 from partwise.data.checks import as_matrix, check_values
-from partwise.data.feature_space import Gram, degree_scale, measure_rows, reciprocal, weigh_by_degree
+from partwise.data.factors import reciprocal
+from partwise.data.feature_space import Gram, degree_scale, measure_rows, weigh_by_degree
 from partwise.data.local import as_data, squared_row_norms
 from partwise.data.shards import Shards
 from partwise.data.sources import as_shards
 from partwise.runtime.devices import is_tensor, like, to_device, to_host
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
 
@@ -130,7 +132,7 @@ class Kernel:
             )
         values = as_matrix(values)
         check_values(values, "the kernel's result", signed=True)
-        return values.toarray() if sparse.issparse(values) else values
+        return as_dense(values)
 
 
 def whiten(gram: Array, degree: float = 1.0) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.runtime.devices import like
+from partwise.runtime.devices import copied, like
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
 
@@ -71,6 +71,10 @@ class Shards:
         for shard in self.shards:
             setattr(shard, name, self.place(np.array(values[shard.rows])))
 
+    def copy(self, source: str, target: str) -> None:
+        """Give each shard a copy of its attribute `source`, as `target`."""
+        self.each(_copy, source, target)
+
     def collect(self, name: str) -> Array:
         """The shards' attribute `name` as one array. On a cluster it is a Dask array, and stays there."""
         blocks = [getattr(shard, name) for shard in self.shards]
@@ -90,6 +94,10 @@ class Shards:
 def total(results: Iterable[Any]) -> Any:
     """Add numbers, arrays or tuples of them, from left to right."""
     return reduce(_add, results)
+
+
+def _copy(shard: Shard, source: str, target: str) -> None:
+    setattr(shard, target, copied(getattr(shard, source)))
 
 
 def _add(first: Any, second: Any) -> Any:

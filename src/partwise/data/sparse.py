@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from partwise.data.factors import inner, ratio_floor, summarize
+from partwise.data.factors import ratio_floor, summarize
 from partwise.kernels.cells import compress, inner_with_log
 from partwise.kernels.memory import aligned, frozen, padded
 from partwise.kernels.sparse import multiply, multiply_fitted, scatter
@@ -37,9 +37,6 @@ class Sparse:
         mapped = Sparse(X)
         mapped._turn = lambda: self.T.map(function)
         return mapped
-
-    def squared_norm(self) -> float:
-        return inner(self.values, self.values)
 
     def product(self, factor: Array) -> Array:
         """`X @ factor`."""

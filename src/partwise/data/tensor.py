@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.factors import inner, inner_with_log, ratio_floor
+from partwise.data.factors import inner_with_log, ratio_floor
 from partwise.runtime.devices import like
 from partwise.runtime.types import Array
 
@@ -28,9 +28,6 @@ class Tensor:
     def map(self, function: Callable[[Any], Any]) -> "Tensor":
         """The matrix with `function` applied to its stored cells."""
         return Tensor(self._with(function(self.values)))
-
-    def squared_norm(self) -> float:
-        return inner(self.values, self.values)
 
     def product(self, factor: Array) -> Array:
         """`X @ factor`."""

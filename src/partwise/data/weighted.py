@@ -11,6 +11,7 @@ from scipy import sparse
 from partwise.data.factors import inner, inner_with_log
 from partwise.data.local import Data, as_data
 from partwise.data.sparse import Sparse, compressed
+from partwise.runtime.matrices import as_dense, stored_cells
 from partwise.runtime.types import Array, Matrix
 
 _LIGHT = 0.5  # of `base`: the mean weight below which a row is no longer nearly complete
@@ -57,13 +58,13 @@ class Weighted:
 
 def with_weights(X: Matrix, weights: Matrix | None = None, unstored_missing: bool = False) -> Any:
     """`X` as data in which NaN is missing. It is plain if nothing is missing and there are no `weights`."""
-    values = X.data if sparse.issparse(X) else X
+    values = stored_cells(X)
     unstored_missing = unstored_missing and sparse.issparse(X)
     if weights is None and not unstored_missing and not np.isnan(values.min(initial=0)):
         return as_data(X)
     gaps = np.isnan(values)
     if not sparse.issparse(X):
-        weights = ~gaps if weights is None else np.where(gaps, 0, _dense(weights))
+        weights = ~gaps if weights is None else np.where(gaps, 0, as_dense(weights))
         return _from_dense(np.where(gaps, 0, X), weights)
     X = _like(X, np.where(gaps, 0, values))
     if weights is None and not unstored_missing:
@@ -112,7 +113,3 @@ def _like(X: Matrix, values: Array, prune: bool = False) -> Matrix:
     if prune:
         result.eliminate_zeros()
     return result
-
-
-def _dense(weights: Matrix) -> Array:
-    return weights.toarray() if sparse.issparse(weights) else weights

@@ -17,7 +17,6 @@ from partwise.guidance.decision import decide
 from partwise.guidance.geometry import Geometry
 from partwise.guidance.graph import Graph
 from partwise.guidance.hints import Hints
-from partwise.guidance.merging import membership
 from partwise.guidance.questions import choose_questions, typicality
 from partwise.guidance.reading import contrasts, number_clusters
 from partwise.guidance.suspects import Suspect, explain, rank_suspects, weigh_doubts
@@ -25,6 +24,7 @@ from partwise.runtime.errors import InputError
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix, Seed
 from partwise.supervision.constraints import Constraints, check_constraints
+from partwise.supervision.hints import membership
 from partwise.supervision.labels import cluster_names, encode_labels
 
 

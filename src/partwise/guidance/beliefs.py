@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 
 from partwise.guidance.hints import Hints
-from partwise.guidance.merging import membership
 from partwise.runtime.types import Array, Matrix
+from partwise.supervision.hints import membership
 
 _ROUNDS = 3
 _DISSENT = 0.02  # the share of a vote that goes to all clusters, so that neighbours rule none out

@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from partwise.guidance.hints import Hints
-from partwise.guidance.merging import membership
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
 from partwise.supervision.contradictions import Chain, Contradictions
+from partwise.supervision.hints import membership
 
 _SECONDS = 30  # for one search: keeping pairs apart is graph colouring, which can take for ever
 _MOST_TRIMMED = 100  # a conflict among up to this many pairs is cut down to those that it needs

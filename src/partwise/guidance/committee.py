@@ -9,9 +9,10 @@ from scipy.special import softmax
 from partwise.guidance.beliefs import settle, spread_labels, vote, weigh_answers
 from partwise.guidance.graph import Graph
 from partwise.guidance.hints import Hints
-from partwise.guidance.merging import cut, membership
+from partwise.guidance.merging import cut
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
+from partwise.supervision.hints import membership
 
 _SEATS = 8
 _HEAD_START = 4.0  # log odds for the first view, which suits the kind of data

@@ -8,15 +8,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from partwise.runtime.types import Array, Matrix
+from partwise.supervision.hints import membership
 
 _JITTER = 0.2  # noise on the log of closeness, so that repeated runs differ where the choice is narrow
 _SIZE_POWER = 1.2  # a little above 1, so that stray groups join before large clusters do
-
-
-def membership(groups: Array, n_groups: int | None = None) -> Matrix:
-    """The 0/1 CSR matrix (n_rows, n_groups) that marks each row's group."""
-    shape = len(groups), n_groups or groups.max(initial=0) + 1
-    return sparse.csr_array((np.ones(len(groups), np.float32), groups, np.arange(len(groups) + 1)), shape)
 
 
 def between(matrix: Matrix, groups: Array) -> Matrix:

@@ -1,8 +1,8 @@
 """Rows that are flattened pictures: recognising them, and describing them by their edges."""
 
 import numpy as np
-from scipy import sparse
 
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
 
@@ -56,8 +56,3 @@ def _pooling(side: int) -> Array:
     cells = min(_CELLS, side)
     positions = (np.arange(side) + 0.5) * cells / side - 0.5
     return np.exp(-2 * (positions - np.arange(cells)[:, None]) ** 2).astype(np.float32)
-
-
-def as_dense(X: Matrix) -> Array:
-    """`X` as a NumPy array."""
-    return X.toarray() if sparse.issparse(X) else X

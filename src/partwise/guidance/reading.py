@@ -6,10 +6,10 @@ import numpy as np
 
 from partwise.guidance.committee import match
 from partwise.guidance.hints import Hints
-from partwise.guidance.merging import membership
-from partwise.guidance.pictures import as_dense
 from partwise.guidance.views import Features
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
+from partwise.supervision.hints import membership
 
 
 def fill_empty(beliefs: Array, hints: Hints) -> Array:

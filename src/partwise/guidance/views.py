@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
-from partwise.guidance.pictures import as_dense, edge_histograms, picture_width
+from partwise.guidance.pictures import edge_histograms, picture_width
+from partwise.runtime.matrices import as_dense, stored_cells
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array, Matrix
 
@@ -125,7 +126,7 @@ def _choices(X: Matrix) -> list[tuple[Features, tuple[float, ...]]]:
     if is_wide and filled.mean() < n_rows / 2:
         if low < 0:
             return [(plain, (0, 0.5))]
-        if _are_counts(X.data if sparse.issparse(X) else X):
+        if _are_counts(stored_cells(X)):
             rarity = (1 + np.log((1 + n_rows) / (1 + filled))).astype(X.dtype)
             roots = replace(roots, name="square roots of tf-idf", scales=plain.scales * rarity)
         return [(roots, (0, 0.5)), (plain, (0,))]

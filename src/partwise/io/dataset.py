@@ -13,6 +13,7 @@ from scipy import sparse
 
 from partwise.io.options import Options
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 
 
@@ -118,7 +119,7 @@ class Dataset:
         if self.images is not None:
             return str(self.images[row])
         values = self.values[row : row + 1]
-        values = np.ravel(values.toarray() if sparse.issparse(values) else values)
+        values = np.ravel(as_dense(values))
         shown = np.arange(len(values)) if len(values) <= 8 else np.argsort(-values, kind="stable")[:8]
         names = self.column_names
         titles = [f"{names[j]}=" if names else f"#{j}=" * (len(values) > 8) for j in shown]

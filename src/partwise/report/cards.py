@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from partwise.data.disk import read_rows
 from partwise.estimators.leading import leading
@@ -14,6 +13,7 @@ from partwise.io.images import read_image
 from partwise.io.outputs import printable
 from partwise.report.appearance import as_picture, picture_shape
 from partwise.report.page import image_uri
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array
 from partwise.scenes.pixels import for_display
 
@@ -38,7 +38,7 @@ class Cards:
         if dataset.values.shape[1] > 256**2:
             return None
         rows = read_rows(dataset.values, slice(0, 100))
-        return picture_shape(np.nan_to_num(rows.toarray() if sparse.issparse(rows) else rows))
+        return picture_shape(np.nan_to_num(as_dense(rows)))
 
     def picture(self, values: Array) -> str | None:
         """A row or a component as an image source, if the rows are pictures."""
@@ -70,7 +70,7 @@ class Cards:
     def _row_picture(self, row: int) -> str | None:
         if self.image_shape is not None:
             values = read_rows(self.dataset.values, slice(row, row + 1))
-            return self.picture(np.ravel(values.toarray() if sparse.issparse(values) else values))
+            return self.picture(np.ravel(as_dense(values)))
         if self.dataset.images is None or self.n_thumbnails >= _MOST_THUMBNAILS:
             return None
         self.n_thumbnails += 1

@@ -6,11 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from partwise.data.checks import as_matrix, as_tensor, check_values
+from partwise.data.factors import reciprocal
 from partwise.data.local import as_data, squared_row_norms
 from partwise.data.sources import float_type
 from partwise.kernels.active_set import solve_rows
 from partwise.runtime.devices import is_tensor, like, to_device, to_host, to_tensor, widened
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.threads import parallel_map, row_blocks, using_threads
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.quadratic import sweep
@@ -29,7 +31,7 @@ def solve_nonnegative(
         return like(solve_nonnegative(to_host(gram), to_host(targets), to_host(start)), targets)
     rank = len(gram)
     lengths = np.sqrt(np.diagonal(gram), dtype=np.float64)
-    inverse = np.divide(1, lengths, out=np.zeros(rank), where=lengths > 0)
+    inverse = reciprocal(lengths)
     unit_gram = np.ascontiguousarray(gram * np.outer(inverse, inverse))
     result = np.empty(targets.shape, targets.dtype)
 
@@ -92,9 +94,7 @@ def nnls(A: Matrix, B: Matrix, *, device: Any = None, n_jobs: int | None = -1) -
         dtype, basis = np.result_type(float_type(A), float_type(B)), to_host(A).astype(np.float64, copy=False)
         right = as_data(to_device(B, device))
         if sparse.issparse(basis):
-            gram, targets = (
-                M.toarray() if sparse.issparse(M) else M for M in (basis.T @ basis, to_host(B).T @ basis)
-            )
+            gram, targets = (as_dense(M) for M in (basis.T @ basis, to_host(B).T @ basis))
         else:
             gram, targets = basis.T @ basis, to_host(right.map(widened).transposed_product(basis))
         codes = solve_nonnegative(gram, targets).T

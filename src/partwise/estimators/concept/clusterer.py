@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from partwise.data.disk import is_partitioned
-from partwise.data.feature_space import reciprocal
+from partwise.data.factors import reciprocal
 from partwise.data.sources import float_type, map_rows
 from partwise.estimators.leading import leading
 from partwise.estimators.validation import check_columns, check_count, check_rows

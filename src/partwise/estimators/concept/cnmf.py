@@ -16,6 +16,7 @@ from partwise.estimators.parts.nmf import NMF
 from partwise.estimators.validation import check_choice
 from partwise.runtime.devices import is_tensor, to_device, to_host
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import stored_cells
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.concept.starts import mixed_rows
 from partwise.solver.loop import Progress
@@ -109,7 +110,7 @@ class CNMF(Factorization):
 
 def _objective(beta_loss: str, X: Matrix, means: Matrix, sizes: Array) -> Any:
     """The function from NMF's loss on the `means` to the objective on `X`, which adds the spread in classes."""
-    cells, merged = (M.data if sparse.issparse(M) else M for M in (X, means))
+    cells, merged = (stored_cells(M) for M in (X, means))
     weights = np.repeat(sizes, np.diff(means.indptr)) if sparse.issparse(means) else sizes[:, None]
     if beta_loss == "frobenius":
         spread = inner(cells, cells) - inner(merged, (weights * merged).astype(merged.dtype))

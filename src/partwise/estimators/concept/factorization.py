@@ -9,7 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from partwise.data.checks import as_matrix, check_values
-from partwise.data.feature_space import gather, measure_rows, reciprocal, standardise
+from partwise.data.factors import reciprocal
+from partwise.data.feature_space import gather, measure_rows, standardise
 from partwise.data.kernel import Kernel, ToBasis, whiten
 from partwise.data.shards import Shards
 from partwise.data.sources import as_shards

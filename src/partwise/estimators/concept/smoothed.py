@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from partwise.data.checks import as_matrix, check_values
-from partwise.data.feature_space import reciprocal
+from partwise.data.factors import reciprocal
 from partwise.data.kernel import check_symmetric
 from partwise.data.local import squared_row_norms
 from partwise.data.shards import Shards
@@ -16,6 +16,7 @@ from partwise.estimators.concept.factorization import PenalisedFactorization
 from partwise.estimators.validation import check_amount, check_choice, check_count
 from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.concept.penalties import Penalty, Smoothness
 from partwise.solver.nnls import solve_nonnegative
@@ -112,7 +113,7 @@ def _nearest_in_kernel(K: Matrix, squares: Array, count: int, own: bool) -> tupl
     count, indices, products = min(count, len(squares) - own), [], []
     for start in range(0, K.shape[0], _BLOCK_ROWS):
         block = K[start : start + _BLOCK_ROWS]
-        block = block.toarray() if sparse.issparse(block) else block
+        block = as_dense(block)
         distances = squares - 2 * block
         if own:
             np.fill_diagonal(distances[:, start:], np.inf)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from partwise.data.checks import as_matrix, check_values
@@ -12,6 +11,7 @@ from partwise.data.disk import is_dask
 from partwise.estimators.leading import leading
 from partwise.runtime.devices import is_tensor, like
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.nmf.consensus import Consensus
 
@@ -83,7 +83,7 @@ class ReadingMixin:
                 f"codes has {codes.shape[1]} columns, but the model has {len(self.components_)} components"
             )
         check_values(codes, "codes", signed=True)
-        return codes.toarray() if sparse.issparse(codes) else codes
+        return as_dense(codes)
 
 
 def _positions(name: str, values: Any, size: int) -> Array:

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from partwise.data.checks import as_matrix, check_values
 from partwise.estimators.validation import check_amount, check_choice, check_count
 from partwise.runtime.devices import to_host
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.nmf.divergence import Divergence, MultiplicativeDivergence
 from partwise.solver.nmf.first_step import Start
@@ -118,7 +118,7 @@ def given_start(
 def check_factor(name: str, factor: Any, shape: tuple[int | None, int]) -> Array:
     """A given factor as a dense non-negative array of this `shape`, where None is any number of rows."""
     factor = as_matrix(factor, name)
-    factor = factor.toarray() if sparse.issparse(factor) else factor
+    factor = as_dense(factor)
     if factor.shape != (shape[0] or len(factor), shape[1]):
         raise InputError(f"{name} must have shape ({shape[0] or 'any'}, {shape[1]}), not {factor.shape}")
     check_values(factor, name, signed=False)

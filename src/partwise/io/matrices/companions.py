@@ -4,24 +4,24 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from partwise.io.dataset import Dataset, Recipe, listed
 from partwise.io.ids import find_rows
 from partwise.io.matrices.read import read_matrix
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 
 
 def read_components(path: Path, dataset: Dataset) -> Array:
     """Rows over the dataset's columns."""
     recipe = Recipe(n_columns=dataset.recipe.n_columns, column_names=dataset.column_names)
-    return _dense(read_matrix(path, recipe=recipe).values)
+    return as_dense(read_matrix(path, recipe=recipe).values)
 
 
 def read_codes(path: Path, dataset: Dataset) -> Array:
     """One row for each of the dataset's."""
-    return _dense(_by_rows(read_matrix(path), dataset))
+    return as_dense(_by_rows(read_matrix(path), dataset))
 
 
 def read_sample_weights(path: Path, dataset: Dataset) -> Array:
@@ -30,7 +30,7 @@ def read_sample_weights(path: Path, dataset: Dataset) -> Array:
     file = Dataset(values=np.load(path)[:, None], path=path) if is_vector else read_matrix(path)
     if file.values.shape[1] != 1:
         raise InputError(f"{path} has the columns {listed(file.feature_ids)}; give only an id and a weight")
-    return _dense(_by_rows(file, dataset))[:, 0]
+    return as_dense(_by_rows(file, dataset))[:, 0]
 
 
 def read_cell_weights(path: Path, dataset: Dataset) -> Matrix:
@@ -49,7 +49,3 @@ def _by_rows(file: Dataset, dataset: Dataset) -> Matrix:
     if absent := sorted(set(range(n_rows)) - set(rows)):
         raise InputError(f"{file.path} has no row for {listed([dataset.ids[row] for row in absent])}")
     return file.values[np.argsort(rows)]
-
-
-def _dense(values: Matrix) -> Array:
-    return values.toarray() if sparse.issparse(values) else values

@@ -18,6 +18,7 @@ from partwise.io.matrices.matching import match_columns
 from partwise.io.models import load_with_recipe
 from partwise.io.options import Options
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import stored_cells
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Matrix
 
@@ -205,7 +206,7 @@ def _remarks(dataset: Dataset) -> list[str]:
     if dataset.row_names and (repeats := repeated(dataset.row_names)):
         remarks.append(f"ids that repeat: {listed(repeats)}")
     if dataset.in_memory:
-        cells = dataset.values.data if sparse.issparse(dataset.values) else dataset.values
+        cells = stored_cells(dataset.values)
         if np.isnan(cells.min(initial=0)):
             remarks.append(f"missing: {counted(np.count_nonzero(np.isnan(cells)), 'cell')}")
     return remarks

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.factors import column_sums
-from partwise.data.feature_space import expand, is_signed, magnitudes, reciprocal, summarise
+from partwise.data.factors import column_sums, reciprocal
+from partwise.data.feature_space import expand, is_signed, magnitudes, summarise
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import like, to_host
 from partwise.runtime.types import Array

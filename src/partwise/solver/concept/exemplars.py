@@ -5,7 +5,8 @@ One concept cannot span a class that varies much, such as a face under many ligh
 
 import numpy as np
 
-from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise_rows
+from partwise.data.factors import reciprocal
+from partwise.data.feature_space import expand, gather, own_rows, summarise_rows
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.feature_space import expand, gather, own_rows, reciprocal, summarise, summarise_rows
+from partwise.data.factors import reciprocal
+from partwise.data.feature_space import expand, gather, own_rows, summarise, summarise_rows
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array

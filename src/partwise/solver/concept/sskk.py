@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.feature_space import reciprocal
+from partwise.data.factors import reciprocal
 from partwise.data.shards import Shards
 from partwise.runtime.types import Array
 from partwise.solver.concept.kmeans import KMeansStep, one_hot

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from partwise.data.feature_space import expand, own_rows, reciprocal, summarise
+from partwise.data.factors import reciprocal
+from partwise.data.feature_space import expand, own_rows, summarise
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import like, to_host
 from partwise.runtime.types import Array
@@ -36,8 +37,8 @@ def find_clusters(
         loss = KMeansStep(shards, count, random, pairs).run(_LLOYD_ITERATIONS, tol).history[-1]
         if loss < least * (1 - 1e-6) or least == np.inf:
             least = loss
-            shards.each(_copy, "clusters", "best_clusters")
-    shards.each(_copy, "best_clusters", "clusters")
+            shards.copy("clusters", "best_clusters")
+    shards.copy("best_clusters", "clusters")
 
 
 def seeds_to_try(shards: Shards, hints: Hints, count: int, tries: int, before: Array | None) -> list[Array]:
@@ -125,10 +126,6 @@ def _opposed(groups: Array, hints: Hints) -> Array:
 
 def _summarise_weights(shard: Shard) -> Array:
     return summarise(shard, shard.weights)
-
-
-def _copy(shard: Shard, source: str, target: str) -> None:
-    setattr(shard, target, getattr(shard, source).copy())
 
 
 def _own_means(shard: Shard, rows: Array, means: Array) -> Array:

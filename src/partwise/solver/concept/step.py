@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from partwise.data.factors import extrapolate, gram, inner
-from partwise.data.feature_space import gather, own_rows, reciprocal, squared_length, summarise
+from partwise.data.factors import extrapolate, gram, inner, reciprocal
+from partwise.data.feature_space import gather, own_rows, squared_length, summarise
 from partwise.data.shards import Shard, Shards
 from partwise.runtime.devices import copied, like, to_host
 from partwise.runtime.types import Array

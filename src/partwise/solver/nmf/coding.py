@@ -4,11 +4,10 @@ from typing import Any
 
 from partwise.data.checks import as_matrix, check_values
 from partwise.data.shards import Shard
-from partwise.runtime.devices import is_tensor, like
-from partwise.runtime.errors import InputError
+from partwise.runtime.devices import like
 from partwise.runtime.threads import using_threads
 from partwise.runtime.types import Array, Matrix
-from partwise.solver.nmf.problem import Problem, View, prepare_block
+from partwise.solver.nmf.problem import Problem, View, check_weighable, prepare_block
 from partwise.solver.nmf.rule import Rule, Share, Terms
 from partwise.solver.nmf.step import part_terms, solve_codes
 
@@ -26,10 +25,8 @@ def encode(
     if rules is not None:
         X = as_matrix(X)
         check_values(X, "a block of X", **rules)
-    if is_tensor(X) and (weights is not None or unstored_missing):
-        raise InputError(
-            'cell_weight and unstored="missing" need X as a NumPy array or SciPy matrix in memory'
-        )
+    if weights is not None or unstored_missing:
+        check_weighable(X)
     with using_threads(-1):
         data = prepare_block(X, weights, unstored_missing)
         return solve_codes(rule, data, like(parts, data.values), share)

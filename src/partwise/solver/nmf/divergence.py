@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from partwise.data.factors import column_sums, extrapolate_ratio, flush_tiny, inner, ratio_floor
+from partwise.data.factors import column_sums, extrapolate_ratio, flush_tiny, inner, ratio_floor, reciprocal
 from partwise.data.weighted import Weighted
 from partwise.runtime.devices import like, namespace, to_host
 from partwise.runtime.types import Array
@@ -62,10 +62,10 @@ class Divergence:
             guess = np.full((cells.shape[0], len(shared)), 1 / len(shared))
             guess, rough_steps = guess if start is None else 0.999 * to_host(start) + 0.001 * guess, 0
         elif start is None:
-            guess, rough_steps = np.ones((cells.shape[0], 1)) * _inverse(shared), 12
+            guess, rough_steps = np.ones((cells.shape[0], 1)) * reciprocal(shared), 12
         else:
             guess, rough_steps = (
-                to_host(start) + 1e-9 * (to_host(start) @ shared)[:, None] * _inverse(shared),
+                to_host(start) + 1e-9 * (to_host(start) @ shared)[:, None] * reciprocal(shared),
                 1,
             )
         X = to_host(cells.X)
@@ -95,7 +95,3 @@ def _costs(shared: Array, offsets: Any) -> Array:
         return shared
     shared = like(shared, offsets)
     return np.maximum(shared + offsets, _LEAST_OBSERVED * shared)
-
-
-def _inverse(sums: Array) -> Array:
-    return np.divide(1, sums, out=np.zeros_like(sums), where=sums > 0)

@@ -17,6 +17,7 @@ from partwise.data.sparse import Sparse, compressed
 from partwise.data.weighted import Weighted, with_weights
 from partwise.runtime.devices import is_tensor, like, namespace
 from partwise.runtime.errors import InputError
+from partwise.runtime.matrices import stored_cells
 from partwise.runtime.types import Array, Matrix
 
 _SPARSE_BELOW = {1: 0.35, 2: 0.12}  # by the power of the loss: the share of filled cells where CSR is faster
@@ -105,14 +106,12 @@ def as_problem(
 ) -> Problem:
     """Shard a matrix from `check_rows`. float32 is widened if its scale is too extreme to square."""
     whole = cell_weight is not None or unstored_missing
-    if whole and (is_partitioned(X) or is_tensor(X)):
-        raise InputError(
-            'cell_weight and unstored="missing" need X as a NumPy array or SciPy matrix in memory'
-        )
+    if whole:
+        check_weighable(X)
     if cell_weight is not None and sample_weight is not None:
         cell_weight, sample_weight = scale_rows(cell_weight, sample_weight), None
     if not whole and not is_partitioned(X) and not is_tensor(X):
-        whole = np.isnan((X.data if sparse.issparse(X) else X).min(initial=0))
+        whole = np.isnan(stored_cells(X).min(initial=0))
     sparse_below = 0.0 if is_partitioned(X) else _SPARSE_BELOW[power]
     prepare = partial(
         prepare_block, weights=cell_weight, unstored_missing=unstored_missing, sparse_below=sparse_below
@@ -128,6 +127,14 @@ def as_problem(
     raise InputError(
         "the cells of X are too large or too small to square; scale them to between 1e-70 and 1e70"
     )
+
+
+def check_weighable(X: Any) -> None:
+    """Refuse a matrix whose cells cannot be given weights."""
+    if is_partitioned(X) or is_tensor(X):
+        raise InputError(
+            'cell_weight and unstored="missing" need X as a NumPy array or SciPy matrix in memory'
+        )
 
 
 def prepare_block(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from partwise.data.shards import Shard
-from partwise.runtime.devices import copied, to_host
+from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array
 from partwise.solver.nmf.consensus import Consensus, agree
 from partwise.solver.nmf.fit import Fit
@@ -22,14 +22,10 @@ def best_of(problem: Problem, count: int, fit_once: Callable[[int], Fit]) -> tup
         assignments.append(np.concatenate(problem.shards.each(_heaviest, lengths)))
         if fits[-1].objective <= fits[best].objective:
             best = run
-            problem.shards.each(_copy, "codes", "best")
-    problem.shards.each(_copy, "best", "codes")
+            problem.shards.copy("codes", "best")
+    problem.shards.copy("best", "codes")
     return fits[best], agree([fit.parts for fit in fits], assignments, best)
 
 
 def _heaviest(shard: Shard, lengths: Array) -> Array:
     return np.argmax(to_host(shard.codes) * lengths, axis=1).astype(np.int32)
-
-
-def _copy(shard: Shard, source: str, target: str) -> None:
-    setattr(shard, target, copied(getattr(shard, source)))
