@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,11 +18,20 @@ _OPTIONS = {
 }
 
 
+class _Cache(FunctionCache):
+    """Numba's disk cache, less its loading of the whole compiler, which a compiled kernel does not need."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def jit(function: Function) -> Function:
     """Compile `function` on first use, free of the GIL, and cache it on disk where a folder is writable."""
     kernel = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):
-        kernel.enable_caching()
+        kernel._cache = _Cache(function)
     return kernel
 
 
