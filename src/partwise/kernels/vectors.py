@@ -73,13 +73,14 @@ class _Window:
         return _call(self.builder, name, vector.llvm, *self._clipped(vector), vector.llvm(None))
 
     def write_clipped(self, vector: Vector, value: Any) -> None:
-        _call(
-            self.builder,
-            f"llvm.masked.store.{vector.suffix}.p0",
-            ir.VoidType(),
-            value,
-            *self._clipped(vector),
-        )
+        """A masked store costs AMD's processors some twenty plain ones, so it is kept for the ragged edge."""
+        builder, name = self.builder, f"llvm.masked.store.{vector.suffix}.p0"
+        fits = builder.icmp_signed(">=", self.room, self.room.type(vector.count))
+        with builder.if_else(fits) as (whole, ragged):
+            with whole:
+                builder.store(value, self.pointer(vector), align=self.size)
+            with ragged, builder.if_then(builder.icmp_signed(">", self.room, self.room.type(0))):
+                _call(builder, name, ir.VoidType(), value, *self._clipped(vector))
 
 
 def _define_arithmetic(function: Any, instruction: str) -> None:
@@ -177,8 +178,12 @@ def total(_: Any, vector: Any) -> Any:
 def transpose_square(_: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
     """Turn the register-wide square at `source[row, column]` into `target[column, row]`. Clips both."""
     vector = Vector(source.dtype, 1)
-    count, half = vector.count, vector.count // 2
-    zips = [[start + lane // 2 + lane % 2 * count for lane in range(count)] for start in (0, half)]
+    count = vector.count
+
+    def exchange(builder: Any, rows: list[Any], row: int, bit: int) -> Any:
+        """The `row`, once one `bit` of each cell's row number has changed places with that of its lane."""
+        order = [lane & ~bit | row & bit | (count if lane & bit else 0) for lane in range(count)]
+        return _shuffle(builder, rows[row & ~bit], rows[row | bit], order)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         def windows(kind: Any, matrix: Any, top: Any, left: Any) -> list[_Window]:
@@ -188,8 +193,8 @@ def transpose_square(_: Any, source: Any, row: Any, column: Any, target: Any) ->
             ]
 
         rows = [window.read_clipped(vector) for window in windows(source, *args[:3])]
-        for _ in range(count.bit_length() - 1):
-            rows = [_shuffle(builder, rows[i], rows[i + half], order) for i in range(half) for order in zips]
+        for place in reversed(range(count.bit_length() - 1)):
+            rows = [exchange(builder, rows, row, 1 << place) for row in range(count)]
         for window, values in zip(windows(target, args[3], args[2], args[1]), rows, strict=True):
             window.write_clipped(vector, values)
 
