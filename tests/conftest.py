@@ -33,6 +33,13 @@ def counts():
     return rng.poisson(rng.gamma(0.6, 1, (80, 4)) @ rng.gamma(0.6, 2, (4, 40))).astype(float)
 
 
+@pytest.fixture
+def broad():
+    """A matrix of rank 4 exactly, large enough for the start to iterate on a sketch of it."""
+    rng = np.random.default_rng(2)
+    return rng.gamma(1, 1, (900, 4)) @ rng.gamma(1, 1, (4, 600))
+
+
 @pytest.fixture(params=["frobenius", "kullback-leibler"])
 def loss(request):
     return request.param

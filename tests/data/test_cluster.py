@@ -36,6 +36,11 @@ def test_a_partitioned_fit_is_the_local_one(client, counts, loss, container):
     assert_allclose(lazy.compute(), expected, atol=1e-5)
 
 
+def test_the_sketch_is_fitted_where_the_blocks_lie(client, broad):
+    model, local = (pw.NMF(4, max_iter=1, tol=0, random_state=0) for _ in "12")
+    assert_allclose(model.fit(da.from_array(broad, 300)).components_, local.fit(broad).components_, atol=1e-8)
+
+
 def test_faults_on_the_workers_and_what_cannot_be_partitioned(client, counts):
     with pytest.raises(pw.InputError, match="n_init"):
         pw.NMF(2, n_init=2).fit(blocks(counts))

@@ -1,7 +1,7 @@
 """Products with a dense matrix, block by block through BLAS."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Dense:
         self.X = self.values.T if turned else self.values
         self.shape, self.dtype = self.X.shape, self.X.dtype
 
-    @property
+    @cached_property
     def T(self) -> "Dense":
         return Dense(self.values, not self.turned)
 

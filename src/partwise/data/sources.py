@@ -1,6 +1,6 @@
 """From any matrix that users bring, wherever it lies, to shards and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -74,7 +74,7 @@ def _unless_empty(function: Callable[[Matrix], Array], width: int | None, dtype:
     return function(block) if block.shape[0] else np.empty((0,) if width is None else (0, width), dtype)
 
 
-def _memory_blocks(X: Matrix, rank: int) -> list[slice]:
+def _memory_blocks(X: Matrix, rank: int) -> Sequence[slice]:
     n_rows, width = X.shape
     if rank and not is_tensor(X):
         blocks = row_blocks(n_rows, X.size * rank * (8 if sparse.issparse(X) else 2))

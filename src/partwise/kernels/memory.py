@@ -1,5 +1,6 @@
 """Arrays laid out as the kernels want them."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -13,7 +14,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """An uninitialised array that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
+    return np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
 
 
 def lanes(dtype: Any) -> int:
@@ -33,5 +34,5 @@ def padded(factor: Array, dtype: Any) -> Array:
 def frozen(array: Array, dtype: Any = None) -> Array:
     """A contiguous read-only view, so that writable and read-only inputs share one compiled kernel."""
     view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
@@ -118,10 +118,11 @@ def _take(waiting: list[Item]) -> Item | None:
         return None
 
 
-def row_blocks(n_rows: int, work: float) -> list[slice]:
+@lru_cache(256)
+def row_blocks(n_rows: int, work: float) -> tuple[slice, ...]:
     """Cut `n_rows` into even blocks that each repay a thread, given the multiply-adds of the whole `work`."""
     count = 1
     while count < _MOST_BLOCKS and work >= 2 * count * count * _BLOCK_WORK:
         count *= 2
     size = _ROW_MULTIPLE * max(1, -(-n_rows // (count * _ROW_MULTIPLE)))
-    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+    return tuple(slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))

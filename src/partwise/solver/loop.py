@@ -10,6 +10,8 @@ Callback: TypeAlias = Callable[[int, float], object]
 """Called with the number of iterations done and the objective. Returning True ends the fit."""
 
 _WINDOW = 10  # iterations over which progress is judged, since one extrapolated step may stall
+_GLANCE = 3  # enough, if they move the objective by no more than one iteration may
+_MOST_LEEWAY = 10
 
 
 class Step(Protocol):
@@ -42,15 +44,20 @@ class Progress:
         self.ceiling = min(1.0, 1.01 * self.ceiling)
         return self.momentum
 
-    def has_settled(self, tol: float, scale: float, rounding: float = 0.0, leeway: float = 1.0) -> bool:
-        """Whether the objective has lately moved by less than `tol` of itself per iteration."""
-        recent = self.history[-_WINDOW - 1 :]
-        if tol == 0 or len(recent) <= _WINDOW:
+    def has_settled(self, tol: float, scale: float, rounding: float = 0.0, patience: float = np.inf) -> bool:
+        """Whether the objective has lately moved by less than `tol` of itself per iteration, or just now in all."""
+        if tol == 0 or len(self.history) <= _GLANCE:
             return False
-        size = abs(recent[-1])
-        size = max(size, min(leeway * size, (size * scale) ** 0.5))
+        last, leeway = abs(self.history[-1]), min((len(self.history) / patience) ** 3, _MOST_LEEWAY)
+        size = max(last, min(leeway * last, (last * scale) ** 0.5))
         size += min(0.01 * tol, 1e-6) * scale  # ends exact fits, whose loss keeps shrinking by a steady share
-        return max(recent) - min(recent) <= _WINDOW * tol * size + rounding * scale
+        if len(self.history) > _WINDOW and self._moved(_WINDOW) <= _WINDOW * tol * size + rounding * scale:
+            return True
+        return self._moved(_GLANCE) <= tol * last
+
+    def _moved(self, iterations: int) -> float:
+        recent = self.history[-iterations - 1 :]
+        return max(recent) - min(recent)
 
 
 def minimize(
@@ -61,13 +68,13 @@ def minimize(
     extrapolate: bool = True,
     callback: Callback | None = None,
     rounding: float = 0.0,
-    leeway: float = 1.0,
+    patience: float = np.inf,
     progress: Progress | None = None,
 ) -> Progress:
     """Repeat `step` until its objective settles, `callback` returns True or `max_iter` is reached.
 
     A change under `rounding` times the step's scale counts as none. A share of a small objective matters
-    little, so its geometric mean with the scale stands in for it, up to `leeway` times the objective.
+    little, so after `patience` iterations its geometric mean with the scale comes to stand in for it.
     `progress` is continued, if it is given.
     """
     progress = progress or Progress()
@@ -76,7 +83,7 @@ def minimize(
         ahead = extrapolate and len(progress.history) < max_iter - 1
         objective = step.update(progress.next_momentum() if ahead else 0.0)
         progress.history.append(objective)
-        progress.converged = progress.has_settled(tol, step.scale, rounding, leeway)
+        progress.converged = progress.has_settled(tol, step.scale, rounding, patience)
         answer = callback and callback(len(progress.history), objective)
         if answer is True or answer is np.True_:
             break

@@ -52,12 +52,12 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     solver : {"auto", "mu"}, default="auto"
         "auto" (or "cd") is the fast solver for the loss, and "mu" is Lee and Seung's multiplicative rule.
     init : {None, "nndsvd", "nndsvda", "nndsvdar", "random", "custom"}, default=None
-        None rotates the singular vectors, which is nearly always fastest. "custom" takes `H`, and `W` if it
-        is known, from `fit`.
+        None starts from a low-rank sketch of X, which is nearly always fastest. "custom" takes `H`, and `W` if
+        it is known, from `fit`.
     tol : float, default=1e-4
         The fit has converged when ten iterations have moved the objective by less than this share of itself
-        each (up to ten times that for a very close fit). 0 runs all of `max_iter`, and leaves the codes as the
-        last iteration left them.
+        each (up to ten times that for a very close fit), or three by less in all. 0 runs all of `max_iter`, and
+        leaves the codes as the last iteration left them.
     max_iter : int, default=500
     n_init : int, default=1
         The number of runs. The first follows `init` and the others start at random. The best is kept.

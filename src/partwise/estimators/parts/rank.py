@@ -18,7 +18,8 @@ from partwise.solver.nmf.coding import encode
 from partwise.solver.nmf.first_step import step_from
 from partwise.solver.nmf.fit import Fit, Limits, run
 from partwise.solver.nmf.problem import Problem, as_problem
-from partwise.solver.nmf.starts import beside, rotated, singular_vectors
+from partwise.solver.nmf.sketch import Sketch
+from partwise.solver.nmf.starts import beside, rotated
 from partwise.solver.nmf.step import Alternation, Method
 
 _ROW_FOLDS, _COLUMN_FOLDS = 5, 4
@@ -163,7 +164,7 @@ def _path(
     model: NMF, problem: Problem, ranks: list[int], rng: np.random.Generator
 ) -> Iterator[tuple[Method, Fit]]:
     """A fit at each rank, from the parts of the last and the singular directions that those lack."""
-    vectors, known = singular_vectors(problem, ranks[-1], rng), None
+    vectors, known = Sketch(problem, ranks[-1], rng).vectors, None
     for rank in ranks:
         method = settings.method_of(model, problem.totals, len(vectors), rank)
         known = method.fixed if known is None else known

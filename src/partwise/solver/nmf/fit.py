@@ -16,7 +16,8 @@ from partwise.solver.nmf.problem import Problem, weighted_codes
 from partwise.solver.nmf.rule import Share
 from partwise.solver.nmf.step import Alternation, Method
 
-_LEEWAY = 10
+_PATIENCE = 30
+_OVERHEAD = 2e6  # of an iteration, in cells times rank
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def run(step: Alternation, limits: Limits, progress: Progress | None = None) -> 
         extrapolate=step.previous is not None,
         callback=limits.callback,
         rounding=float(np.finfo(step.problem.shards.dtype).eps),
-        leeway=_LEEWAY,
+        patience=_patience(step.problem, step.parts),
         progress=progress,
     )
     if step.typical_part and (step.penalty.parts.l1 or step.penalty.parts.tied):
@@ -72,7 +73,9 @@ def run_saving(
     """`run`, from the `checkpoint` if it exists and otherwise from `start()`, keeping it up to date."""
     if saved := checkpoint.load():
         parts, progress = saved
-        progress.converged &= progress.has_settled(limits.tol, problem.size, leeway=_LEEWAY)
+        progress.converged &= progress.has_settled(
+            limits.tol, problem.size, patience=_patience(problem, parts)
+        )
         step = Alternation(problem, method, parts, "resume")
     else:
         step, progress = start(), Progress()
@@ -110,6 +113,11 @@ def standard_form(step: Alternation, progress: Progress, reorder: bool = True) -
         step.share, linear=step.share.linear[order] / scales, diagonal=step.share.diagonal[order] / scales**2
     )
     return Fit(parts, progress, step.loss, step.objective, sizes[order], share, scales)
+
+
+def _patience(problem: Problem, parts: Array) -> float:
+    """A small fit keeps to its full tolerance for longer, which costs it little and takes it past more plateaus."""
+    return _PATIENCE / (1 + problem.shards.shape[0] * len(parts) * parts.shape[1] / _OVERHEAD)
 
 
 def _powers(factor: Array, power: int) -> Array:

@@ -5,6 +5,7 @@ multiplied by the length of the matching component in the other factor, and no r
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,10 @@ class Penalty:
     """If it is set, the ridge falls with the loss, as a prior's weight does with the noise."""
 
     def __bool__(self) -> bool:
+        return self._acts
+
+    @cached_property
+    def _acts(self) -> bool:
         return self != _NONE
 
     def adapted(self, loss: float) -> "Penalty":

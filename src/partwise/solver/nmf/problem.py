@@ -1,5 +1,6 @@
 """A matrix as NMF sees it: shards with weights, and the few totals that set its scale."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -82,16 +83,18 @@ class Problem:
         """The scale of the loss."""
         return self.totals.squares if self.power == 2 else self.totals.total
 
+    @property
+    def density(self) -> float:
+        """The cost of a product, as a share of a dense one's. A stored cell costs three dense ones."""
+        return min(1, 3 * self.totals.filled / math.prod(self.shards.shape))
+
     def sweeps(self, rank: int) -> tuple[int, int]:
         """Sweeps per pass for the codes and for the parts: more of them where the pass itself costs more."""
-        height, n_columns = self.shards.shape
-        density = min(
-            1, 3 * self.totals.filled / (height * n_columns)
-        )  # a stored cell costs three dense ones
+        n_columns = self.shards.shape[1]
         n_rows = max(self.totals.rows, self.totals.filled / n_columns)  # so that weights act as repeated rows
         most = min(30, max(10, 400 // rank))
         codes, parts = (
-            min(max(2, 1 + int(0.4 * density * side / rank)), most) for side in (n_columns, n_rows)
+            min(max(2, 1 + int(0.4 * self.density * side / rank)), most) for side in (n_columns, n_rows)
         )
         return codes, parts
 

@@ -4,19 +4,21 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from partwise.data.dense import Dense
-from partwise.data.factors import column_sums, gram
+from partwise.data.factors import column_sums
 from partwise.data.shards import Shard
 from partwise.runtime.devices import to_host
 from partwise.runtime.types import Array
 from partwise.solver.nmf.problem import Problem, View, cells_of
+from partwise.solver.nmf.sketch import Sketch
 
-_SPARE = 10  # extra directions, which make the wanted ones accurate after two passes
 _TURNING_ROWS = 2048
 
 
 def rotated_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
-    """The leading singular vectors, `rotated`."""
-    return rotated(singular_vectors(problem, rank, rng), rng)
+    """The leading singular vectors, `rotated`, and then fitted to the sketch that they came from."""
+    sketch = Sketch(problem, rank, rng, to_fit=not problem.totals.missing)  # it takes missing cells for zeros
+    parts = rotated(sketch.vectors, rng)
+    return _clipped(sketch.fit(parts), rng) if sketch.iterations else parts
 
 
 def rotated(vectors: Array, rng: np.random.Generator) -> Array:
@@ -34,7 +36,7 @@ def rotated(vectors: Array, rng: np.random.Generator) -> Array:
 
 def nndsvd_parts(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
     """The heavier non-negative half of each singular pair (Boutsidis and Gallopoulos 2008)."""
-    vectors = singular_vectors(problem, rank, rng)
+    vectors = Sketch(problem, rank, rng).vectors
     left = problem.shards.sum(_left_halves, problem.view, problem.shards.place(vectors))
     positive, negative = left * _halves(vectors)
     return _clipped(np.where(positive >= negative, vectors, -vectors), rng)
@@ -50,30 +52,6 @@ def beside(known: Array, parts: Array) -> Array:
     lengths = np.linalg.norm(known, axis=0)
     matched = linear_sum_assignment(known.T @ parts / (lengths[:, None] + 1e-30), maximize=True)[1]
     return np.hstack([known, (lengths.mean() or 1) * np.delete(parts, matched, axis=1)], dtype=parts.dtype)
-
-
-def singular_vectors(problem: Problem, rank: int, rng: np.random.Generator) -> Array:
-    """Randomised subspace iteration, with both of a round's products in one pass over the data."""
-    shards = problem.shards
-    basis = rng.random((shards.shape[1], rank + min(rank + 2, _SPARE)), shards.dtype) - 0.5
-    for _ in range(2):
-        basis, overlaps = map(to_host, shards.sum(_there_and_back, problem.view, shards.place(basis)))
-        basis = Dense(basis).product(_whitening(overlaps))
-        basis = Dense(basis).product(_whitening(gram(basis)))
-    return np.ascontiguousarray(basis[:, :rank])
-
-
-def _there_and_back(shard: Shard, view: View, basis: Array) -> tuple[Array, Array]:
-    cells = cells_of(view.weighted(shard))
-    image = cells.product(basis)
-    return cells.transposed_product(image), gram(image)
-
-
-def _whitening(overlaps: Array) -> Array:
-    """The map to orthonormal columns, heaviest first. Directions that are lost in rounding become zero."""
-    values, vectors = np.linalg.eigh(overlaps.astype(np.float64))
-    kept = values > np.finfo(overlaps.dtype).eps * values[-1]
-    return (vectors * (kept / np.sqrt(np.where(kept, values, 1))))[:, ::-1]
 
 
 def _quartimax(vectors: Array) -> Array:
