@@ -19,6 +19,7 @@ from sklearn.preprocessing import normalize
 import partwise as pw
 from benchmarks.common import load_matrix, print_table
 from partwise.supervision.graphs import neighbor_graph
+from partwise.supervision.neighbors import nearest_neighbors
 
 LABELS = {"ORL": 2, "Yale": 2, "PIE": 0.1, "COIL20": 0.1, "TDT2": 0.1}
 CURVE_LABELS, CURVE_CLASSES = (0, 1, 2, 3, 5), 5
@@ -58,7 +59,7 @@ def draw_classes(X, classes, count, seed):
 
 def trial(X, classes, count, seed, label_counts, names=None):
     X, classes = draw_classes(X, classes, count, seed)
-    for name, method in methods(count, seed, neighbor_graph(X, 5)).items():
+    for name, method in methods(count, seed, neighbor_graph(nearest_neighbors(X, 5)[0])).items():
         for labels in label_counts if names is None or name in names else ():
             if name != "CF" or labels == label_counts[0]:
                 clusters = method(X, pw.draw_labels(classes, labels, seed))

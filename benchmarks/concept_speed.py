@@ -19,6 +19,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 import partwise as pw
 from benchmarks.common import load_matrix, print_table, seconds
 from partwise.supervision.graphs import neighbor_graph
+from partwise.supervision.neighbors import nearest_neighbors
 
 SETS = ["ORL", "Yale", "PIE", "COIL20", "TDT2"]
 METHODS = ["ConceptFactorization", "LCCF", "PCCF"]
@@ -53,7 +54,7 @@ def prepare(name):
     X, classes = load_matrix(name)
     X, count = normalize(X), int(classes.max()) + 1
     labels = pw.draw_labels(classes, 2 if name in ("ORL", "Yale") else 0.1, random_state=0)
-    graph, cases = neighbor_graph(X, 5), {}
+    graph, cases = neighbor_graph(nearest_neighbors(X, 5)[0]), {}
     for method in METHODS:
         y = labels if method == "PCCF" else np.full(len(labels), -1)
         clusters = pw.SSKK(count, n_init=1, random_state=0).fit_predict(X, y)

@@ -25,10 +25,13 @@ class Sparse:
         self.indptr, self.indices = frozen(self.X.indptr, np.int64), frozen(self.X.indices, np.int32)
         self.values = frozen(self.X.data)
         self._turn: Callable[[], Sparse] | None = None
+        self._turned: Sparse | None = None
 
-    @cached_property
+    @property
     def T(self) -> "Sparse":
-        return self._turn() if self._turn else Sparse(self.X.T)
+        # Before Python 3.12, a cached_property has one lock for all instances, so shards would take turns.
+        self._turned = self._turned or (self._turn() if self._turn else Sparse(self.X.T))
+        return self._turned
 
     def map(self, function: Callable[[Array], Array]) -> "Sparse":
         """The matrix with `function` applied to its stored cells. It shares this one's indices."""

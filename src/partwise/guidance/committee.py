@@ -107,10 +107,10 @@ def _conclude(graph: Graph, beliefs: Array, hints: Hints) -> tuple[Array, Array]
 
 def _consensus(members: list[Array], n_fixed: int) -> Array:
     """The mean of the members' beliefs, renumbered after `n_fixed` to agree with the most central member."""
-    picks = [membership(beliefs.argmax(axis=1), beliefs.shape[1]) for beliefs in members]
+    picks = [membership(beliefs.argmax(axis=1), beliefs.shape[1]).T for beliefs in members]
 
     def align(centre: int) -> tuple[float, list[Array]]:
-        tables = [picks[centre].T @ beliefs for beliefs in members]
+        tables = [picks[centre] @ beliefs for beliefs in members]
         orders = [np.r_[:n_fixed, n_fixed + match(table[n_fixed:, n_fixed:])] for table in tables]
         return sum(np.trace(table[:, order]) for table, order in zip(tables, orders, strict=True)), orders
 

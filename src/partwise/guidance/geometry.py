@@ -7,7 +7,8 @@ import numpy as np
 from partwise.guidance.graph import Graph, edge_weights
 from partwise.guidance.views import build_views
 from partwise.runtime.types import Array, Matrix
-from partwise.supervision.graphs import nearest_neighbors, neighbor_matrix
+from partwise.supervision.graphs import neighbor_matrix
+from partwise.supervision.neighbors import nearest_neighbors
 
 _NARROW, _WIDE = 10, 30
 _LANDMARKS = 10_000

@@ -9,7 +9,8 @@ from scipy import sparse
 from partwise.guidance.merging import between, centres, coarsen, cut, merge_order
 from partwise.guidance.views import View
 from partwise.runtime.types import Array, Matrix
-from partwise.supervision.graphs import nearest_neighbors, neighbor_matrix
+from partwise.supervision.graphs import neighbor_matrix
+from partwise.supervision.neighbors import nearest_neighbors
 
 _GROUPS = 200
 _FADING = 5.0  # how fast likeness falls with squared distance, in units of the variance of the points

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from partwise.guidance.merging import between
-from partwise.runtime.types import Array
+from partwise.runtime.types import Array, Matrix
 from partwise.supervision.constraints import Constraints, pair_matrix
 
 _GROUP_SHARE = 0.7  # of an answer's log odds passes from its rows to their groups, which may be mixed
@@ -42,6 +42,10 @@ class Hints:
         strengths = np.minimum(self.answers.weights * np.log(1 / self.error_rate - 1), _SUREST)
         return np.where(self.answers.same, strengths, -strengths)
 
+    @cached_property
+    def _odds_matrix(self) -> Matrix:
+        return pair_matrix(self.answers.pairs, self.log_odds, len(self.codes))
+
     def class_counts(self, groups: Array, n_groups: int | None = None) -> Array:
         """How many rows of each group have each label: (n_groups, n_classes)."""
         counts = np.zeros((n_groups or groups.max() + 1, self.n_classes))
@@ -50,7 +54,7 @@ class Hints:
 
     def evidence(self, groups: Array) -> Array:
         """For each two `groups`, the log odds that the hints give to their being one cluster."""
-        answered = between(pair_matrix(self.answers.pairs, self.log_odds, len(groups)), groups).toarray()
+        answered = between(self._odds_matrix, groups).toarray()
         counts = self.class_counts(groups)
         alike, totals = counts @ counts.T, counts.sum(axis=1)
         unlike = np.outer(totals, totals) - alike

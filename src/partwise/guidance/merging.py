@@ -5,8 +5,9 @@ The closeness of two groups is the weight of the edges between them, over what c
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from partwise.kernels.memory import csr_arrays
+from partwise.kernels.merging import contract, join, merge_all, strongest_pulls
 from partwise.runtime.types import Array, Matrix
 from partwise.supervision.hints import membership
 
@@ -15,9 +16,13 @@ _SIZE_POWER = 1.2  # a little above 1, so that stray groups join before large cl
 
 
 def between(matrix: Matrix, groups: Array) -> Matrix:
-    """The sums of a square sparse `matrix` over each pair of `groups`."""
-    members = membership(groups)
-    return members.T.tocsr() @ (matrix @ members)
+    """The sums of a square CSR `matrix` over each pair of `groups`, which are numbered from 0."""
+    groups, size = groups.astype(np.intp), int(groups.max()) + 1
+    room = min(matrix.nnz, size * size)
+    ends, partners, sums = out = np.zeros(size + 1, np.intp), np.zeros(room, np.intp), np.zeros(room)
+    contract(csr_arrays(matrix), groups, np.argsort(groups, kind="stable"), np.full(size, -1), out)
+    ends = np.maximum.accumulate(ends)
+    return sparse.csr_array((sums[: ends[-1]], partners[: ends[-1]], ends), (size, size))
 
 
 def centres(points: Array, groups: Array, n_groups: int | None = None) -> Array:
@@ -28,25 +33,20 @@ def centres(points: Array, groups: Array, n_groups: int | None = None) -> Array:
 
 def closeness(edges: Array) -> Array:
     """How close each two groups are, from the positive weights `edges` between them, which sum to 1."""
-    volumes = edges.sum(axis=1)
-    return edges / np.outer(volumes, volumes) ** _SIZE_POWER
+    sizes = edges.sum(axis=1) ** _SIZE_POWER
+    return edges / np.outer(sizes, sizes)
 
 
 def coarsen(graph: Matrix, n_groups: int, random: np.random.Generator) -> Array:
     """Each node's group, after merging along the edges of `graph` until about `n_groups` are left."""
     groups = np.arange(graph.shape[0])
     while (size := graph.shape[0]) > n_groups:
-        volumes = graph.sum(axis=1)
-        starts, ends = np.repeat(np.arange(size), np.diff(graph.indptr)), graph.indices
-        noisy = volumes * np.exp(_JITTER * random.standard_normal(size))
-        pulls = np.where(starts == ends, 0, graph.data / (noisy[starts] * noisy[ends]))
-        best = np.maximum.reduceat(pulls, graph.indptr[:-1])
-        offers = np.flatnonzero((pulls == best[starts]) & (pulls > 0))
-        if not len(offers):
+        volumes = (graph @ np.ones(size)) * np.exp(_JITTER * random.standard_normal(size))
+        partners, pulls, merged = np.zeros(size, np.intp), np.zeros(size), np.arange(size)
+        strongest_pulls(csr_arrays(graph), volumes, partners, pulls)
+        if not (offers := np.count_nonzero(pulls)):
             break
-        taken = offers[np.argsort(-pulls[offers], kind="stable")[: min(size // 3, size - n_groups)]]
-        links = sparse.coo_array((pulls[taken], (starts[taken], ends[taken])), graph.shape)
-        merged = connected_components(links, directed=False)[1]
+        join(np.argsort(-pulls, kind="stable")[: min(offers, size // 3, size - n_groups)], partners, merged)
         graph, groups = between(graph, merged), merged[groups]
     return groups
 
@@ -59,21 +59,19 @@ def merge_order(edges: Array, evidence: Array | float, random: np.random.Generat
     """
     size = len(edges)
     edges, odds = edges / edges.sum(), evidence + np.zeros_like(edges)
-    volumes = edges.sum(axis=1)
     noise = _JITTER * random.standard_normal((2, size, size), np.float32)
     scores = (np.log(closeness(edges)) + odds + noise[0]).astype(np.float32)
     np.fill_diagonal(scores, -np.inf)
-    gone = np.zeros(size)
     merges, heights = np.zeros((size - 1, 2), np.intp), np.zeros(size - 1)
-    for step in range(size - 1):
-        kept, absorbed = merges[step] = divmod(int(scores.argmax()), size)
-        heights[step], gone[absorbed] = scores[kept, absorbed], -np.inf
-        volumes[kept] += volumes[absorbed]
-        for sums in edges, odds:
-            sums[:, kept] = sums[kept] = sums[kept] + sums[absorbed]
-        row = edges[kept] / (volumes * volumes[kept]) ** _SIZE_POWER
-        scores[kept] = scores[:, kept] = np.log(row) + odds[kept] + noise[1, step] + gone
-        scores[absorbed] = scores[:, absorbed] = scores[kept, kept] = -np.inf
+    merge_all(
+        scores,
+        (edges, odds, edges.sum(axis=1)),
+        noise[1],
+        _SIZE_POWER,
+        scores.argmax(axis=1),
+        merges,
+        heights,
+    )
     return merges, heights
 
 

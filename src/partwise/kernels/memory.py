@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from partwise.kernels.vectors import REGISTER_BYTES
-from partwise.runtime.types import Array
+from partwise.runtime.types import Array, Matrix
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -29,6 +29,15 @@ def padded(factor: Array, dtype: Any) -> Array:
     result[:, :rank] = factor
     result[:, rank:] = 0
     return result
+
+
+def csr_arrays(matrix: Matrix) -> tuple[Array, Array, Array]:
+    """The (indptr, indices, weights) of a small CSR matrix, in the widest types."""
+    return (
+        np.asarray(matrix.indptr, np.intp),
+        np.asarray(matrix.indices, np.intp),
+        np.asarray(matrix.data, float),
+    )
 
 
 def frozen(array: Array, dtype: Any = None) -> Array:

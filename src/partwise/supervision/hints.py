@@ -50,9 +50,10 @@ class Hints:
 
 def membership(groups: Array, n_groups: int | None = None) -> Matrix:
     """The sparse 0/1 matrix with a row for each entry of `groups`, and a column for each group. -1 is in none."""
-    rows = np.flatnonzero(groups >= 0)
+    inside = groups >= 0
     shape = len(groups), groups.max(initial=-1) + 1 if n_groups is None else n_groups
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, groups[rows])), shape)
+    ends = np.concatenate([[0], inside.cumsum()])
+    return sparse.csr_array((np.ones(ends[-1], np.float32), groups[inside], ends), shape)
 
 
 def averages(groups: Array, n_groups: int | None = None) -> Matrix:

@@ -17,16 +17,20 @@ def encode_labels(y: Any, n_samples: int, n_clusters: int | None = None) -> tupl
     codes = np.full(n_samples, -1, np.intp)
     if y is None:
         return np.empty(0, np.intp), codes
-    values = np.asarray(y, dtype=object)
+    numeric = isinstance(y, np.ndarray) and y.dtype.kind in "if"
+    values = np.asarray(y, dtype=None if numeric else object)
     if values.shape not in {(n_samples,), (n_samples, 1)}:
         raise InputError(
             f"y has shape {values.shape} but the data has {n_samples} rows. "
             "Give one label for each row, with -1 where it is unknown."
         )
-    known = np.array([not _is_unknown(value) for value in values.ravel()])
+    values = values.ravel()
+    known = (
+        (values != -1) & ~np.isnan(values) if numeric else np.array([not _is_unknown(one) for one in values])
+    )
     if not known.any():
         return np.empty(0, np.intp), codes
-    classes, codes[known] = np.unique(values.ravel()[known].tolist(), return_inverse=True)
+    classes, codes[known] = np.unique(values[known].tolist(), return_inverse=True)
     if n_clusters is not None and len(classes) > n_clusters:
         shown = ", ".join(map(repr, classes[:12].tolist())) + (", ..." if len(classes) > 12 else "")
         raise InputError(

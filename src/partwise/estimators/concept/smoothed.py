@@ -20,8 +20,9 @@ from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.concept.penalties import Penalty, Smoothness
 from partwise.solver.nnls import solve_nonnegative
-from partwise.supervision.graphs import nearest_neighbors, neighbor_matrix
+from partwise.supervision.graphs import neighbor_graph, neighbor_matrix
 from partwise.supervision.hints import Hints
+from partwise.supervision.neighbors import nearest_neighbors
 
 _BLOCK_ROWS = 1024
 
@@ -74,18 +75,17 @@ class Smoothed(PenalisedFactorization):
         if self.graph == "cosine":
             inverse = reciprocal(np.sqrt(self._squares.clip(min=0)))
             weights = (products * inverse[:, None] * inverse[indices]).clip(min=0)
-        directed = neighbor_matrix(indices, weights, len(indices))
-        return directed.maximum(directed.T)
+        return neighbor_graph(indices, weights)
 
     def _nearest(self, X: Matrix, own: bool = False) -> tuple[Array, Array]:
         """The fitted rows nearest to each row of `X` and, if these are its `own` rows, their inner products."""
         if self._rows is None:
             return _nearest_in_kernel(X, self._squares, self.n_neighbors, own)
-        queries = None if own else normalize(X) if self._kernel.function == "cosine" else X
-        indices, distances = nearest_neighbors(self._rows, self.n_neighbors, queries)
-        return indices, (
-            self._squares[:, None] + self._squares[indices] - distances**2
-        ) / 2 if own else distances
+        if not own:
+            queries = normalize(X) if self._kernel.function == "cosine" else X
+            return nearest_neighbors(self._rows, self.n_neighbors, queries)
+        indices, distances = nearest_neighbors(self._rows, self.n_neighbors)
+        return indices, (self._squares[:, None] + self._squares[indices] - distances**2) / 2
 
     def _given_graph(self, n_samples: int) -> Matrix:
         graph = sparse.csr_array(as_matrix(self.graph, "graph"))

@@ -17,6 +17,7 @@ from partwise.runtime.threads import parallel_map
 
 _PIECE_CHARACTERS = 2_000_000
 _EXACT_CHARACTERS = 5_000_000  # past this, a parser that may be off in the 17th digit is worth its speed
+_AS_SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
 
 
 def read_body(sheet: Sheet, layout: Layout, as_text: Collection[int], decimal: str) -> pd.DataFrame:
@@ -55,6 +56,8 @@ def _without_empty_rows(text: str, delimiter: str) -> tuple[str, int]:
 
 
 def _parse(text: str, delimiter: str, width: int, as_text: Collection[int], decimal: str) -> pd.DataFrame:
+    precision = "round_trip" if len(text) < _EXACT_CHARACTERS and _has_hard_numbers(text, decimal) else None
+
     def parse(piece: slice) -> pd.DataFrame:
         return pd.read_csv(
             io.BytesIO(text[piece].encode()),
@@ -66,13 +69,19 @@ def _parse(text: str, delimiter: str, width: int, as_text: Collection[int], deci
             converters=dict.fromkeys(as_text, str.strip),
             keep_default_na=False,
             na_values=[*MISSING, "NA", "N/A", "#N/A", "NaN", "NULL"],
-            float_precision="round_trip" if len(text) < _EXACT_CHARACTERS else None,
+            float_precision=precision,
             low_memory=False,
         )
 
     # pandas parses without the GIL, but pays for each column of each piece.
     frames = parallel_map(parse, list(_pieces(text, max(_PIECE_CHARACTERS, 1000 * width))))
     return frames[0] if len(frames) == 1 else pd.concat(filter(len, frames), ignore_index=True)
+
+
+def _has_hard_numbers(text: str, decimal: str) -> bool:
+    """Whether a number has an exponent or over 15 digits. On all others, pandas's fast parser is exact."""
+    shapes = text.encode().translate(_AS_SHAPES, f"+-{decimal}".encode())
+    return b"0" * 16 in shapes or b"0e0" in shapes
 
 
 def _pieces(text: str, length: int) -> Iterator[slice]:

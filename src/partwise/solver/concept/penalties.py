@@ -12,7 +12,7 @@ from scipy import sparse
 
 from partwise.data.factors import column_sums, extrapolate
 from partwise.data.local import as_data
-from partwise.kernels.memory import frozen
+from partwise.kernels.memory import csr_arrays, frozen
 from partwise.kernels.pairs import settle_rows
 from partwise.runtime.types import Array, Matrix
 from partwise.solver.quadratic import sweep
@@ -119,7 +119,7 @@ class Pairs(Penalty):
         itself = sparse.diags_array(self.labels >= 0, dtype=float)
         self.must = alpha * sparse.hstack([must - itself, classes, 0 * anywhere], "csr", float)
         self.cannot = beta * sparse.hstack([cannot, -classes, anywhere], "csr", float)
-        self.links = _arrays(self.must), _arrays(self.cannot)
+        self.links = csr_arrays(self.must), csr_arrays(self.cannot)
 
     def terms(self, codes: Array) -> tuple[Array, int]:
         extended = self._extended(codes)
@@ -161,7 +161,3 @@ class Pairs(Penalty):
         for strength in strengths:
             settle_rows(gram, targets, extended, self.labels, *self.links, strength, sweeps)
         return extended[: len(codes)].astype(codes.dtype, copy=False)
-
-
-def _arrays(links: Matrix) -> tuple[Array, Array, Array]:
-    return np.asarray(links.indptr, np.intp), np.asarray(links.indices, np.intp), links.data
