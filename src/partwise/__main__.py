@@ -2,6 +2,6 @@
 
 import sys
 
-from partwise.cli import main
+from partwise.cli import run
 
-sys.exit(main())
+sys.exit(run())

@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from partwise import Constraints
 from partwise.guidance.beliefs import weigh_answers
 from partwise.guidance.certainty import ConflictError, honour_certain, tied_groups
-from partwise.guidance.hints import Hints
+from partwise.guidance.evidence import Evidence
 from partwise.guidance.pictures import picture_width
 from partwise.guidance.views import build_views, principal_axes
 
@@ -47,9 +47,9 @@ def test_pictures_are_told_from_other_rows():
 
 def test_belief_propagation_is_exact_on_a_tree():
     scores = np.random.default_rng(0).normal(size=(5, 3))
-    hints = Hints(Constraints([(0, 1), (1, 3)], [(1, 2), (3, 4)]), np.full(5, -1))
+    hints = Evidence(np.full(5, -1), Constraints([(0, 1), (1, 3)], [(1, 2), (3, 4)]))
     states = np.array(list(product(range(3), repeat=5)))
-    together = np.equal(*states.T[hints.answers.pairs.T]).T
+    together = np.equal(*states.T[hints.constraints.pairs.T]).T
     energies = scores[np.arange(5), states].sum(axis=1) + together @ hints.log_odds
     beliefs, apart = weigh_answers(scores, hints, passes=5)
     np.testing.assert_allclose(
@@ -62,10 +62,10 @@ def test_belief_propagation_is_exact_on_a_tree():
 def test_label_evidence_equals_that_of_the_pairs_that_labels_imply():
     codes, groups = np.array([0, 0, 1, 1, 2, -1, 0]), np.array([0, 1, 1, 2, 2, 0, 2])
     pairs = np.array(list(combinations(np.flatnonzero(codes >= 0), 2)))
-    implied = Hints(
-        Constraints.from_answers(pairs, np.equal(*codes[pairs.T])), np.full(7, -1), 1 / (1 + np.exp(3.5))
+    implied = Evidence(
+        np.full(7, -1), Constraints.from_answers(pairs, np.equal(*codes[pairs.T])), 1 / (1 + np.exp(3.5))
     )
-    difference = Hints(Constraints(), codes).evidence(groups) - implied.evidence(groups)
+    difference = Evidence(codes, Constraints()).odds_between(groups) - implied.odds_between(groups)
     np.testing.assert_allclose(difference[~np.eye(3, dtype=bool)], 0, atol=1e-6)
 
 
@@ -76,10 +76,12 @@ def test_label_evidence_equals_that_of_the_pairs_that_labels_imply():
 )
 def test_certain_pairs_get_the_best_clusters_that_a_full_search_finds(pairs, n_clusters, seed):
     random, pairs = np.random.default_rng(seed), np.array(sorted(pairs))
-    hints = Hints(Constraints.from_answers(pairs, random.random(len(pairs)) < 0.15, np.inf), np.full(6, -1))
+    hints = Evidence(
+        np.full(6, -1), Constraints.from_answers(pairs, random.random(len(pairs)) < 0.15, np.inf)
+    )
     beliefs = random.dirichlet(np.ones(n_clusters), 6)
     states = np.array(list(product(range(n_clusters), repeat=6)))
-    valid = states[(hints.answers.same == np.equal(*states.T[pairs.T]).T).all(axis=1)]
+    valid = states[(hints.constraints.same == np.equal(*states.T[pairs.T]).T).all(axis=1)]
     if not len(valid):
         with pytest.raises(ConflictError):
             honour_certain(beliefs, tied_groups(hints), hints)

@@ -342,3 +342,11 @@ def test_any_text_gives_a_matrix_or_one_clear_error(tmp_path_factory, pieces):
 def test_grouped_numbers_parse_to_what_was_printed(number, marks):
     printed = f"{number:,.4f}".translate(str.maketrans(".,", marks))
     assert parse_number(printed, marks[0]) == float(f"{number:.4f}")
+
+
+@pytest.mark.parametrize("form", ["%.3f", "%.12f", "%.17g", "%.8e", "%.25f"])
+def test_numbers_are_read_to_the_last_digit(tmp_path, form):
+    rng, path = np.random.default_rng(0), tmp_path / "table.csv"
+    values = rng.random((300, 4)) * 10.0 ** rng.integers(-30, 3, (300, 4))
+    np.savetxt(path, values, form, ",", header="a,b,c,d", comments="")
+    np.testing.assert_array_equal(read_matrix(path).values, np.loadtxt(path, delimiter=",", skiprows=1))

@@ -1,5 +1,6 @@
 """The `partwise` program: its commands, and how it ends."""
 
+import gc
 import io
 import sys
 import warnings
@@ -50,6 +51,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _complain("stopped; earlier results are unchanged")
         return 130
     return 2
+
+
+def run() -> int:
+    """`main` as a whole process, which need not search the libraries' many objects for garbage so often."""
+    gc.set_threshold(20_000)
+    status = main()
+    gc.freeze()  # nor once more as it ends
+    return status
 
 
 def _complain(message: str) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import partwise
 from partwise.cli.common import Common, Count
-from partwise.cli.hints import read_labelled
+from partwise.cli.hints import fit_with_hints, read_labelled
 from partwise.cli.reading import Reading
 from partwise.io.outputs import printable
 from partwise.runtime.errors import InputError
@@ -90,12 +90,7 @@ class _Interview:
         self.common.say("No questions are left.")
 
     def refit(self) -> None:
-        from partwise.guidance.certainty import ConflictError
-
-        try:
-            self.model.fit(self.dataset.values, self.y, constraints=self.file.constraints)
-        except ConflictError as error:
-            raise InputError(error.describe(self.dataset.ids)) from error
+        fit_with_hints(self.model, self.dataset.values, self.y, self.file.constraints, self.dataset.ids)
         sizes = Counter(self.model.labels_.tolist())
         shown = [f"{name}: {sizes[name]:,}" for name in self.model.classes_.tolist()[:_SHOWN_CLUSTERS]]
         self.common.say("Rows per cluster: " + ", ".join(shown) + ", ..." * (len(sizes) > _SHOWN_CLUSTERS))

@@ -9,7 +9,7 @@ from cyclopts import Parameter, validators
 
 import partwise
 from partwise.cli.common import Common, Count
-from partwise.cli.hints import read_labelled
+from partwise.cli.hints import fit_with_hints, read_labelled
 from partwise.cli.reading import Reading
 from partwise.io.outputs import output_folder, write_csv
 from partwise.runtime.errors import InputError
@@ -90,7 +90,7 @@ def cluster(
     inputs = [data, *dataset.side_files, *pairs, *([labels] if labels else [])]
     with output_folder(out, inputs, _FILES) as folder:
         with naming_options(_OPTIONS), placed(dataset, scheduler) as X, common.progress("Clustering"):
-            _fit(model, X, y, answers if pairs else None, dataset.ids)
+            fit_with_hints(model, X, y, answers if pairs else None, dataset.ids)
         with common.progress("Writing"):
             review = Review(model, dataset, y, answers)
             asked, questions_file = review.questions(questions), _free_questions_file(out, pairs)
@@ -133,17 +133,6 @@ def _read_answers(files: tuple[Path, ...], dataset: "Dataset", encoding: str) ->
             )
         answers += found
     return answers
-
-
-def _fit(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
-    from partwise.guidance.certainty import ConflictError
-
-    # The library tells conflicts by row numbers. Here they go by ids, in the error or in suspects.csv.
-    warnings.filterwarnings("ignore", "The hints cannot all hold")
-    try:
-        model.fit(X, y, constraints=answers)
-    except ConflictError as error:
-        raise InputError(error.describe(ids)) from error
 
 
 def _write(folder: Path, review: "Review", questions: list[list[int]], questions_file: str) -> None:

@@ -1,4 +1,4 @@
-"""Labels from the command line's options."""
+"""Labels from the command line's options, and a fit that speaks of hints by their ids."""
 
 import warnings
 from dataclasses import replace
@@ -31,6 +31,17 @@ def read_labelled(
     if column is not None and dataset.labels is None:
         raise InputError(f'{data} has no column "{column}" of labels for its samples; give --labels a file')
     return dataset, _as_y(dataset.labels) if column is not None and dataset.labels else None
+
+
+def fit_with_hints(model: Any, X: Any, y: Any, answers: Any, ids: list[str]) -> None:
+    """Fit `model`. The library tells conflicts by row numbers; here they go by `ids`, or to suspects.csv."""
+    from partwise.guidance.certainty import ConflictError
+
+    warnings.filterwarnings("ignore", "The hints cannot all hold")
+    try:
+        model.fit(X, y, constraints=answers)
+    except ConflictError as error:
+        raise InputError(error.describe(ids)) from error
 
 
 def _as_y(labels: list[str]) -> Any:

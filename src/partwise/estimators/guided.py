@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from partwise.data.checks import as_matrix
+from partwise.data.checks import as_matrix, check_values
 from partwise.estimators.leading import leading
-from partwise.estimators.validation import check_count, check_matrix, generator
+from partwise.estimators.validation import check_columns, check_count, check_matrix, generator
 from partwise.guidance.certainty import tied_groups
 from partwise.guidance.decision import decide
+from partwise.guidance.evidence import Evidence
 from partwise.guidance.geometry import Geometry
 from partwise.guidance.graph import Graph
-from partwise.guidance.hints import Hints
 from partwise.guidance.questions import choose_questions, typicality
 from partwise.guidance.reading import contrasts, number_clusters
 from partwise.guidance.suspects import Suspect, explain, rank_suspects, weigh_doubts
@@ -120,9 +120,10 @@ class GuidedClustering(ClusterMixin, BaseEstimator):
             raise InputError("X has 1 sample, and clustering needs at least 2")
         count = None if self.n_clusters is None else check_count("n_clusters", self.n_clusters, n_rows)
         classes, codes = encode_labels(y, n_rows, count)
-        hints = Hints(check_constraints(constraints, n_rows), codes)
+        hints = Evidence(codes, check_constraints(constraints, n_rows))
         tied = tied_groups(hints)
-        check_matrix(self, X, reset=True, signed=True)
+        check_columns(self, X if hasattr(X, "columns") else matrix, reset=True)
+        check_values(matrix, signed=True)
         with using_threads(self.n_jobs):
             geometry, previous = self._prepare(matrix)
             graph, hints, beliefs, together = decide(geometry, hints, tied, count)
@@ -211,18 +212,18 @@ class GuidedClustering(ClusterMixin, BaseEstimator):
         return geometry, previous
 
     def _keep(
-        self, X: Matrix, graph: Graph, hints: Hints, names: Array, beliefs: Array, together: Array
+        self, X: Matrix, graph: Graph, hints: Evidence, names: Array, beliefs: Array, together: Array
     ) -> None:
         clusters = beliefs.argmax(axis=1)
-        self._graph, self._codes = graph, hints.codes
+        self._graph, self._codes = graph, hints.labels
         self.view_ = f"{graph.view.name}; {graph.n_neighbors} neighbours"
         self.classes_, self.n_clusters_, self.labels_ = names, len(names), names[clusters]
         self.probabilities_, self.confidence_ = beliefs, beliefs.max(axis=1)
         self.contrasts_ = contrasts(graph.view.features, X, clusters, len(names))
-        self.constraints_, self.error_rate_ = hints.answers, hints.error_rate
+        self.constraints_, self.error_rate_ = hints.constraints, hints.error_rate
         self.doubts_ = weigh_doubts(hints, together, clusters)
-        self.suspects_ = hints.answers.pairs[rank_suspects(self.doubts_)]
+        self.suspects_ = hints.constraints.pairs[rank_suspects(self.doubts_)]
 
-    def _hints(self) -> Hints:
+    def _hints(self) -> Evidence:
         check_is_fitted(self, "labels_")
-        return Hints(self.constraints_, self._codes, self.error_rate_)
+        return Evidence(self._codes, self.constraints_, self.error_rate_)

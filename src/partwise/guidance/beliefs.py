@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from partwise.guidance.hints import Hints
+from partwise.guidance.evidence import Evidence
 from partwise.runtime.types import Array, Matrix
 from partwise.supervision.hints import membership
 
@@ -19,7 +19,7 @@ def vote(walk: Matrix, beliefs: Array) -> Array:
     return (near + walk @ near) / 2
 
 
-def settle(walk: Matrix, beliefs: Array, hints: Hints) -> Array:
+def settle(walk: Matrix, beliefs: Array, hints: Evidence) -> Array:
     """Let each row follow its neighbours and its answers, for a few rounds."""
     for _ in range(_ROUNDS):
         shares = beliefs.mean(axis=0) + 1e-6
@@ -28,17 +28,17 @@ def settle(walk: Matrix, beliefs: Array, hints: Hints) -> Array:
     return beliefs
 
 
-def weigh_answers(scores: Array, hints: Hints, passes: int = 2) -> tuple[Array, Array]:
+def weigh_answers(scores: Array, hints: Evidence, passes: int = 2) -> tuple[Array, Array]:
     """Beliefs from log probabilities `scores` and the hints, by belief propagation along the answered pairs.
 
     Also returns, for each answer, the probability that its rows share a cluster on all the other evidence.
     """
     scores = scores.astype(np.float32)
     scores[hints.labelled] = -1e4
-    scores[hints.labelled, hints.codes[hints.labelled]] = 0
-    if not len(hints.answers.pairs):
+    scores[hints.labelled, hints.labels[hints.labelled]] = 0
+    if not len(hints.constraints.pairs):
         return softmax(scores, axis=1), np.empty(0)
-    ends = hints.answers.pairs.T
+    ends = hints.constraints.pairs.T
     gains = np.expm1(hints.log_odds).astype(np.float32)[:, None]
     deliver = membership(ends.ravel(), len(scores)).T
     messages, totals = np.zeros((*ends.shape, scores.shape[1]), np.float32), scores
@@ -49,10 +49,10 @@ def weigh_answers(scores: Array, hints: Hints, passes: int = 2) -> tuple[Array, 
     return softmax(totals, axis=1), np.einsum("pk,pk->p", *apart)
 
 
-def spread_labels(walk: Matrix, degrees: Array, hints: Hints) -> Array:
+def spread_labels(walk: Matrix, degrees: Array, hints: Evidence) -> Array:
     """Each row's class by Poisson learning, damped so that the graph may be in pieces."""
     sources = np.zeros((len(degrees), hints.n_classes), np.float32)
-    sources[hints.labelled, hints.codes[hints.labelled]] = 1
+    sources[hints.labelled, hints.labels[hints.labelled]] = 1
     sources = sources / sources.sum(axis=0) / degrees[:, None] - 1 / degrees.sum()
     potentials = sources
     for _ in range(30):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from partwise.guidance.hints import Hints
+from partwise.guidance.evidence import Evidence
 from partwise.runtime.errors import InputError
 from partwise.runtime.types import Array
 from partwise.supervision.contradictions import Chain, Contradictions
@@ -40,23 +40,23 @@ class ConflictError(InputError):
         )
 
 
-def tied_groups(hints: Hints) -> Array:
+def tied_groups(hints: Evidence) -> Array:
     """Each row's group of rows that labels and certain must-links tie together. Refuses a contradiction."""
-    contradictions = Contradictions(hints.answers.select(hints.answers.certain), hints.codes)
+    contradictions = Contradictions(hints.constraints.select(hints.constraints.certain), hints.labels)
     if chain := contradictions.first():
         raise ConflictError(chain)
-    return contradictions.groups[: len(hints.codes)]
+    return contradictions.groups[: len(hints.labels)]
 
 
-def honour_certain(beliefs: Array, groups: Array, hints: Hints) -> Array:
+def honour_certain(beliefs: Array, groups: Array, hints: Evidence) -> Array:
     """`beliefs`, changed as little as needed for the likeliest clusters to satisfy the certain pairs."""
-    if not hints.answers.certain.any():
+    if not hints.constraints.certain.any():
         return beliefs
     scores = membership(groups).T @ np.log(beliefs + 1e-12, dtype=float)
     fixed = np.full(len(scores), -1)
-    fixed[groups[hints.labelled]] = hints.codes[hints.labelled]
+    fixed[groups[hints.labelled]] = hints.labels[hints.labelled]
     clusters = np.where(fixed >= 0, fixed, scores.argmax(axis=1))
-    rows = hints.answers.pairs[hints.answers.certain & ~hints.answers.same]
+    rows = hints.constraints.pairs[hints.constraints.certain & ~hints.constraints.same]
     apart, active = groups[rows], np.zeros(len(rows), bool)
     # Only pairs that are broken at some point join the search, which keeps it small.
     while (broken := np.equal(*clusters[apart.T])).any():

@@ -7,8 +7,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from partwise.guidance.beliefs import settle, spread_labels, vote, weigh_answers
+from partwise.guidance.evidence import Evidence
 from partwise.guidance.graph import Graph
-from partwise.guidance.hints import Hints
 from partwise.guidance.merging import cut
 from partwise.runtime.threads import parallel_map
 from partwise.runtime.types import Array
@@ -20,7 +20,7 @@ _SHARPNESS = 1.5  # turns the last vote into probabilities that match how often 
 _MOST_PROPOSED = 100
 
 
-def seat(graphs: list[Graph], hints: Hints) -> list[Graph]:
+def seat(graphs: list[Graph], hints: Evidence) -> list[Graph]:
     """The graph of each member, the best first. Seats go in proportion to each graph's probability."""
 
     def score(graph: Graph) -> float:
@@ -34,15 +34,15 @@ def seat(graphs: list[Graph], hints: Hints) -> list[Graph]:
     return [graphs[i] for i in order[np.searchsorted(shares.cumsum(), (np.arange(_SEATS) + 0.5) / _SEATS)]]
 
 
-def gauge(graph: Graph, hints: Hints) -> Hints:
+def gauge(graph: Graph, hints: Evidence) -> Evidence:
     """`hints` with their error rate, as one member sees it."""
     together = np.empty(0)
-    if len(hints.answers.pairs):
+    if len(hints.constraints.pairs):
         together = _conclude(graph, _member(graph, 0, hints), hints)[1]
     return replace(hints, error_rate=hints.likeliest_error_rate(together))
 
 
-def deliberate(seats: list[Graph], hints: Hints) -> tuple[Array, Array]:
+def deliberate(seats: list[Graph], hints: Evidence) -> tuple[Array, Array]:
     """The committee's beliefs, with the labelled classes first, as `weigh_answers` returns them."""
     members = parallel_map(lambda number: _member(seats[number], number, hints), range(len(seats)))
     best, beliefs = seats[0], _consensus(members, hints.n_classes)
@@ -50,14 +50,14 @@ def deliberate(seats: list[Graph], hints: Hints) -> tuple[Array, Array]:
         # Spreading labels errs in other places than merging does. It has less say as pairs take over.
         classes = spread_labels(best.walk, best.weights.sum(axis=1), hints)
         spread = settle(best.walk, membership(classes, best.n_clusters).toarray(), hints)
-        say = len(hints.labelled) / (len(hints.labelled) + hints.answers.same.sum()) / 3
+        say = len(hints.labelled) / (len(hints.labelled) + hints.constraints.same.sum()) / 3
         beliefs = (1 - say) * beliefs + say * spread
     return _conclude(best, beliefs, hints)
 
 
-def propose_count(seats: list[Graph], hints: Hints) -> int:
+def propose_count(seats: list[Graph], hints: Evidence) -> int:
     """Of the numbers of clusters that fit the hints about best, the one at which merging meets a gap."""
-    most = min(len(hints.codes) // 3, _MOST_PROPOSED, *(len(graph.groups(0).edges) // 2 for graph in seats))
+    most = min(len(hints.labels) // 3, _MOST_PROPOSED, *(len(graph.groups(0).edges) // 2 for graph in seats))
     counts = np.arange(max(2, hints.n_classes), most + 1)
     if not len(counts):
         return max(1, hints.n_classes)
@@ -65,7 +65,7 @@ def propose_count(seats: list[Graph], hints: Hints) -> int:
     def opinion(number: int) -> Array:
         graph, of_row = seats[number], seats[number].groups(number).of_row
         scores = graph.merge(number, 0.0, bridged=False)[1]
-        merges = graph.merge(number, hints.evidence(of_row), bridged=False)[0]
+        merges = graph.merge(number, hints.odds_between(of_row), bridged=False)[0]
         cuts = (cut(merges, count)[of_row] for count in counts.tolist())
         judged = (
             [(hints.information(one), _count_solid(one)) for one in cuts]
@@ -92,15 +92,15 @@ def match(overlaps: Array) -> Array:
     return linear_sum_assignment(overlaps, maximize=True)[1]
 
 
-def _member(graph: Graph, number: int, hints: Hints) -> Array:
+def _member(graph: Graph, number: int, hints: Evidence) -> Array:
     """One clustering: merge groups, give the labelled classes their columns, and let single rows move."""
     of_row, n_clusters = graph.groups(number).of_row, graph.n_clusters
-    clusters = cut(graph.merge(number, hints.evidence(of_row))[0], n_clusters)[of_row]
+    clusters = cut(graph.merge(number, hints.odds_between(of_row))[0], n_clusters)[of_row]
     counts = np.pad(hints.class_counts(clusters, n_clusters), [(0, 0), (0, n_clusters - hints.n_classes)])
     return settle(graph.walk, membership(match(counts)[clusters], n_clusters).toarray(), hints)
 
 
-def _conclude(graph: Graph, beliefs: Array, hints: Hints) -> tuple[Array, Array]:
+def _conclude(graph: Graph, beliefs: Array, hints: Evidence) -> tuple[Array, Array]:
     scores = _SHARPNESS * np.log(vote(graph.walk, beliefs) + 0.02 / graph.n_clusters)
     return weigh_answers(scores, hints, passes=6)
 

@@ -2,9 +2,9 @@
 
 from partwise.guidance.certainty import ConflictError, honour_certain, lean_towards
 from partwise.guidance.committee import deliberate, gauge, propose_count, seat
+from partwise.guidance.evidence import Evidence
 from partwise.guidance.geometry import Geometry
 from partwise.guidance.graph import Graph
-from partwise.guidance.hints import Hints
 from partwise.guidance.reading import fill_empty
 from partwise.runtime.types import Array
 
@@ -12,8 +12,8 @@ _TRIAL_CLUSTERS = 10  # sizes the graphs on which a number of clusters is propos
 
 
 def decide(
-    geometry: Geometry, hints: Hints, tied: Array, n_clusters: int | None
-) -> tuple[Graph, Hints, Array, Array]:
+    geometry: Geometry, hints: Evidence, tied: Array, n_clusters: int | None
+) -> tuple[Graph, Evidence, Array, Array]:
     """The best graph, `hints` with their error rate, and the beliefs as `weigh_answers` returns them.
 
     `tied` comes from `tied_groups`. Without `n_clusters`, a number is proposed, and raised if the certain

@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from partwise.guidance.committee import match
-from partwise.guidance.hints import Hints
+from partwise.guidance.evidence import Evidence
 from partwise.guidance.views import Features
 from partwise.runtime.matrices import as_dense
 from partwise.runtime.types import Array, Matrix
 from partwise.supervision.hints import membership
 
 
-def fill_empty(beliefs: Array, hints: Hints) -> Array:
+def fill_empty(beliefs: Array, hints: Evidence) -> Array:
     """Each row's likeliest cluster, except that an empty cluster takes the row that loses least by moving.
 
     A row stays if it has a label or a must-link, or is the last of its cluster.
     """
     clusters = beliefs.argmax(axis=1)
-    free = hints.codes < 0
-    free[hints.answers.must_link] = False
+    free = hints.labels < 0
+    free[hints.constraints.must_link] = False
     for empty in np.setdiff1d(np.arange(beliefs.shape[1]), clusters):
         rows = np.flatnonzero(free & (np.bincount(clusters)[clusters] > 1))
         if len(rows):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from partwise.guidance.hints import Hints
+from partwise.guidance.evidence import Evidence
 from partwise.runtime.types import Array
 from partwise.supervision.contradictions import Contradictions
 
@@ -40,12 +40,12 @@ class Suspect:
     chain: tuple[Any, ...]
 
 
-def weigh_doubts(hints: Hints, together: Array, clusters: Array) -> Array:
+def weigh_doubts(hints: Evidence, together: Array, clusters: Array) -> Array:
     """For each answer, the probability that it is wrong: at least a half if `clusters` overrule it.
 
     `together` is the probability that its rows share a cluster, on all the other evidence.
     """
-    answers = hints.answers
+    answers = hints.constraints
     odds = logit(np.clip(together.astype(float), 1e-9, 1 - 1e-9)) + hints.log_odds
     doubts = expit(np.where(answers.same, -odds, odds))
     overruled = np.equal(*clusters[answers.pairs.T]) != answers.same
@@ -57,12 +57,12 @@ def rank_suspects(doubts: Array) -> Array:
     return np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts >= _DOUBTFUL)]
 
 
-def explain(hints: Hints, doubts: Array, labels: Array, names: Sequence[Any]) -> list[Suspect]:
+def explain(hints: Evidence, doubts: Array, labels: Array, names: Sequence[Any]) -> list[Suspect]:
     """A `Suspect` for each doubtful answer, given each row's cluster in `labels` and its name in `names`."""
-    contradictions = Contradictions(hints.answers, hints.codes)
+    contradictions = Contradictions(hints.constraints, hints.labels)
     suspects, n_chains = [], 0
     for answer in rank_suspects(doubts):
-        (a, b), same = hints.answers.pairs[answer], bool(hints.answers.same[answer])
+        (a, b), same = hints.constraints.pairs[answer], bool(hints.constraints.same[answer])
         chain = contradictions.through(answer) if n_chains < _MOST_CHAINS else None
         n_chains += chain is not None
         if chain:

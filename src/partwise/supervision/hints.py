@@ -1,6 +1,7 @@
 """Partial labels and pairs about one matrix, taken together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -21,10 +22,14 @@ class Hints:
     def n_classes(self) -> int:
         return int(self.labels.max()) + 1
 
+    @cached_property
+    def labelled(self) -> Array:
+        return np.flatnonzero(self.labels >= 0)
+
     @property
     def rows(self) -> Array:
         """The rows that have a label or are in a pair, in order."""
-        return np.union1d(np.flatnonzero(self.labels >= 0), self.constraints.pairs)
+        return np.union1d(self.labelled, self.constraints.pairs)
 
     def dropped(self) -> "Hints":
         """No hints, about as many rows."""

@@ -53,7 +53,7 @@ class Ties(Penalty):
     """V = BZ: all rows of a class have one code, which is therefore fitted to their mean."""
 
     def __init__(self, hints: Hints) -> None:
-        self.rows = np.flatnonzero(hints.labels >= 0)
+        self.rows = hints.labelled
         self.labels = hints.labels[self.rows]
         self.means = averages(self.labels)
 
@@ -69,7 +69,7 @@ class Smoothness(Penalty):
 
     def __init__(self, graph: Matrix, weight: float, hints: Hints, hint_weight: float) -> None:
         self.rows = np.arange(graph.shape[0])
-        self.labelled = np.flatnonzero(hints.labels >= 0)
+        self.labelled = hints.labelled
         self.labels = hints.labels[self.labelled]
         must, cannot = hints.constraints.matrices(len(self.rows))
         known = sparse.diags_array(hints.labels >= 0, dtype=graph.dtype)

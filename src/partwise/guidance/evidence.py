@@ -8,7 +8,8 @@ from scipy.special import xlogy
 
 from partwise.guidance.merging import between
 from partwise.runtime.types import Array, Matrix
-from partwise.supervision.constraints import Constraints, pair_matrix
+from partwise.supervision.constraints import pair_matrix
+from partwise.supervision.hints import Hints
 
 _GROUP_SHARE = 0.7  # of an answer's log odds passes from its rows to their groups, which may be mixed
 _LABEL_ODDS = 3.5  # for each pair of labelled rows
@@ -17,42 +18,32 @@ _ERROR_RATES = np.geomspace(0.005, 0.3, 30)
 _PRIOR_RIGHT, _PRIOR_WRONG = 50, 0.5  # imagined answers, which steady the error rate of a few real ones
 
 
-@dataclass
-class Hints:
-    """The `answers` about pairs, each row's class in `codes` or -1, and the share of wrong answers."""
+@dataclass(eq=False)
+class Evidence(Hints):
+    """Hints, with the share of the answered pairs that are wrong."""
 
-    answers: Constraints
-    codes: Array
     error_rate: float = 0.05
 
     def __bool__(self) -> bool:
-        return len(self.answers.pairs) + len(self.labelled) > 0
-
-    @cached_property
-    def labelled(self) -> Array:
-        return np.flatnonzero(self.codes >= 0)
-
-    @property
-    def n_classes(self) -> int:
-        return int(self.codes.max()) + 1
+        return len(self.constraints.pairs) + len(self.labelled) > 0
 
     @property
     def log_odds(self) -> Array:
         """For each answer, the log odds that it gives to its rows being in one cluster."""
-        strengths = np.minimum(self.answers.weights * np.log(1 / self.error_rate - 1), _SUREST)
-        return np.where(self.answers.same, strengths, -strengths)
+        strengths = np.minimum(self.constraints.weights * np.log(1 / self.error_rate - 1), _SUREST)
+        return np.where(self.constraints.same, strengths, -strengths)
 
     @cached_property
     def _odds_matrix(self) -> Matrix:
-        return pair_matrix(self.answers.pairs, self.log_odds, len(self.codes))
+        return pair_matrix(self.constraints.pairs, self.log_odds, len(self.labels))
 
     def class_counts(self, groups: Array, n_groups: int | None = None) -> Array:
         """How many rows of each group have each label: (n_groups, n_classes)."""
         counts = np.zeros((n_groups or groups.max() + 1, self.n_classes))
-        np.add.at(counts, (groups[self.labelled], self.codes[self.labelled]), 1)
+        np.add.at(counts, (groups[self.labelled], self.labels[self.labelled]), 1)
         return counts
 
-    def evidence(self, groups: Array) -> Array:
+    def odds_between(self, groups: Array) -> Array:
         """For each two `groups`, the log odds that the hints give to their being one cluster."""
         answered = between(self._odds_matrix, groups).toarray()
         counts = self.class_counts(groups)
@@ -62,9 +53,9 @@ class Hints:
 
     def information(self, clusters: Array) -> float:
         """How well `clusters` foretell the hints, as a log likelihood ratio against chance."""
-        together = np.equal(*clusters[self.answers.pairs.T])
-        weights = np.minimum(self.answers.weights, 1)
-        answered = np.bincount(2 * together + self.answers.same, weights, minlength=4).reshape(2, 2)
+        together = np.equal(*clusters[self.constraints.pairs.T])
+        weights = np.minimum(self.constraints.weights, 1)
+        answered = np.bincount(2 * together + self.constraints.same, weights, minlength=4).reshape(2, 2)
         counts = self.class_counts(clusters)
         both, cluster, label, every = (
             np.sum(sizes * (sizes - 1)) / 2 for sizes in (counts, counts.sum(1), counts.sum(0), counts.sum())
@@ -76,7 +67,7 @@ class Hints:
 
     def likeliest_error_rate(self, together: Array) -> float:
         """The share of wrong answers, given for each the probability that its rows share a cluster."""
-        right = np.where(self.answers.same, together, 1 - together)[~self.answers.certain]
+        right = np.where(self.constraints.same, together, 1 - together)[~self.constraints.certain]
         rates = _ERROR_RATES
         likelihood = np.array([np.log(rate + (1 - 2 * rate) * right).sum() for rate in rates])
         return float(
