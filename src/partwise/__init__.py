@@ -1,5 +1,6 @@
 """Fast non-negative factorization: find parts, cluster with hints, label image regions."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -49,7 +50,14 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'partwise' has no attribute {name!r}")
-    return getattr(import_module(f"partwise.{_HOMES[name]}"), name)
+    collecting = gc.isenabled()
+    gc.disable()  # importing Numba makes many objects and no garbage
+    try:
+        value = globals()[name] = getattr(import_module(f"partwise.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()
+    return value
 
 
 def __dir__() -> list[str]:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from partwise.kernels.vectors import length, load, positive_part, store, zeros
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import allocating, jit
 from partwise.runtime.types import Array
 
 
-@jit
+@allocating
 def count_colours(pixels: Array, rows: Array, columns: Array, counts: Array) -> None:
     """Add each pixel to one of 8 x 8 x 8 RGB bins. `rows` and `columns` are the edges of the patches."""
     width = pixels.shape[1]
@@ -34,7 +34,7 @@ def count_words(words: Array, first: int, counts: Array) -> None:
                 histogram[word] += 1
 
 
-@jit
+@allocating
 def count_textons(grey: Array, gains: Array, filters: Array, stride: int, first: int, counts: Array) -> None:
     """Add the rectified responses to `filters` (25, n), at 4 x 4 places in each cell, to 2n bins from `first`.
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import allocating, callee
 from partwise.runtime.types import Array
 
 
-@jit
+@allocating
 def settle_rows(
     gram: Array,
     targets: Array,
@@ -49,7 +49,7 @@ def settle_rows(
                 codes[-1, concept] += codes[row, concept] - before[concept]
 
 
-@jit
+@callee
 def _descend(gram: Array, slope: Array, offset: float, code: Array, sweeps: int) -> None:
     """Coordinate descent on one `code`, whose target is `slope - offset`. Zeros that stay cost nothing."""
     rank = len(code)

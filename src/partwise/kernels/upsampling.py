@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from partwise.runtime.jit import jit
+from partwise.runtime.jit import allocating
 from partwise.runtime.types import Array
 
 _SIMILAR = 20  # the distance between two colours at which a cell's vote falls to a quarter
 
 
-@jit
+@allocating
 def vote_pixels(
     pixels: Array, side: int, row: int, colours: Array, probabilities: Array, labels: Array, confidence: Array
 ) -> None:

@@ -21,23 +21,36 @@ _OPTIONS = {
 class _Cache(FunctionCache):
     """Numba's disk cache, less its loading of the whole compiler, which a compiled kernel does not need."""
 
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self.allocates = allocates
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
+        if self.allocates:
+            rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
 
-def jit(function: Function) -> Function:
-    """Compile `function` on first use, free of the GIL, and cache it on disk where a folder is writable."""
-    kernel = numba.njit(function, nogil=True, **_OPTIONS)
+def jit(function: Function, allocates: bool = False) -> Function:
+    """Compile `function` on first use, free of the GIL, and cache it on disk where a folder is writable.
+
+    Unless it `allocates` arrays, it goes without Numba's reference counts, which every slice would update.
+    """
+    kernel = numba.njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
     with suppress(RuntimeError):
-        kernel._cache = _Cache(function)
+        kernel._cache = _Cache(function, allocates)
     return kernel
+
+
+def allocating(function: Function) -> Function:
+    """`jit` for a kernel that makes arrays of its own."""
+    return jit(function, allocates=True)
 
 
 def callee(function: Function) -> Function:
     """Mark a function that only kernels call. Having no entry from Python, it compiles sooner."""
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
 
 
 def inline(function: Function) -> Function:
