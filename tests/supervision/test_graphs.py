@@ -41,7 +41,7 @@ def test_among_many_rows_nearly_all_neighbors_are_found_on_any_number_of_threads
     indices, distances = nearest_neighbors(container(X), 5)
     expected = KDTree(X).query(X, 6)[1][:, 1:]
     assert (indices[:, :, None] == expected[:, None]).any(axis=2).mean() > 0.99
-    np.testing.assert_allclose(distances, np.linalg.norm(X[:, None] - X[indices], axis=2), atol=1e-6)
+    np.testing.assert_allclose(distances, np.linalg.norm(X[:, None] - X[indices], axis=2), atol=1e-4)
     with using_threads(2):
         np.testing.assert_array_equal(nearest_neighbors(container(X), 5)[0], indices)
 

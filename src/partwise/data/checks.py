@@ -17,7 +17,7 @@ _FLOATS = [np.float64, np.float32]
 
 def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
     """`X` as a C-contiguous array or a canonical CSR matrix: float32 if it came so, and otherwise float64."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _FLOATS:
+    if type(X) is np.ndarray and _is_float_matrix(X):
         return np.ascontiguousarray(X)  # check_array alone would double the time of a one-row transform
     if is_dask(X):
         raise InputError(
@@ -28,12 +28,19 @@ def as_matrix(X: Any, name: str = "X", estimator: Any = None) -> Matrix:
         X = to_host(as_tensor(X, name))
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    try:
-        X = check_array(
-            X, "csr", dtype=_FLOATS, order="C", ensure_all_finite=False, input_name=name, estimator=estimator
-        )
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    if not (sparse.issparse(X) and X.format == "csr" and _is_float_matrix(X)):
+        try:
+            X = check_array(
+                X,
+                "csr",
+                dtype=_FLOATS,
+                order="C",
+                ensure_all_finite=False,
+                input_name=name,
+                estimator=estimator,
+            )
+        except ValueError as error:
+            raise InputError(str(error)) from None
     if sparse.issparse(X) and X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
         raise InputError(f"{name} is damaged: it stores cells outside its {X.shape[1]} columns")
     if sparse.issparse(X) and not X.has_canonical_format:
@@ -73,6 +80,10 @@ def check_values(X: Matrix, name: str = "X", *, signed: bool, missing: bool = Fa
         raise InputError(
             f"Negative values in data: {name} goes down to {low:.3g} {_places(X, values < 0)}; {way_out}"
         )
+
+
+def _is_float_matrix(X: Matrix) -> bool:
+    return X.ndim == 2 and 0 not in X.shape and X.dtype in _FLOATS
 
 
 def _places(X: Matrix, faulty: Array) -> str:

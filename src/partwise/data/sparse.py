@@ -79,7 +79,8 @@ class Sparse:
         """Blocks of rows with about equal numbers of stored cells."""
         stored = len(self.values)
         cuts = [block.start for block in row_blocks(stored, 4 * stored * work_per_cell)[1:]]
-        return [slice(*ends) for ends in pairwise([0, *np.searchsorted(self.indptr, cuts), self.shape[0]])]
+        starts = self.indptr.searchsorted(cuts).tolist() if cuts else []
+        return [slice(*ends) for ends in pairwise([0, *starts, self.shape[0]])]
 
 
 class Streamed(Sparse):

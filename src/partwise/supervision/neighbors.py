@@ -67,6 +67,8 @@ def _search(X: Matrix, queries: Matrix, count: int) -> tuple[Array, Array]:
 
 def _probe(X: Matrix, count: int) -> tuple[Array, Array]:
     """`_search(X, X, count)`, where each row looks only in the regions whose centres are nearest to it."""
+    unit = max(X.max(), -X.min()) or 1
+    X = (X / unit).astype(np.float32)  # twice as fast, and its rounding is nothing beside the misses
     order, starts = _regions(X)
     X = X[order]
     tiles, (best, indices) = _Tiles(X, starts), _empty_lists(X, count)
@@ -87,7 +89,7 @@ def _probe(X: Matrix, count: int) -> tuple[Array, Array]:
     if len(short):
         indices[short], distances[short] = _search(X, X[short], count)
     back = order.argsort()
-    return order[indices][back], distances[back]
+    return order[indices][back], unit * distances[back]
 
 
 def _regions(X: Matrix) -> tuple[Array, Array]:

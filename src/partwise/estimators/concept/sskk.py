@@ -21,15 +21,17 @@ from partwise.solver.loop import Progress
 from partwise.supervision.hints import Hints, averages
 
 _STRENGTH = 0.1  # much more, and a lone must-link pair gains more as a cluster than a true cluster does
+_RESTLESS = 1e-3  # the share of rows that may still move at the end. In large data a few go on for long.
 
 
 @dataclass(eq=False, repr=False)
 class SSKK(Kernelled, Clusterer):
     """Kernel k-means on `K + Q + shift * I`, where Q is `weight` on must-links and `-weight` on cannot-links.
 
-    It starts farthest-first from the classes and must-link groups, and further starts are k-means++. The kernel
-    settings, `max_iter`, `warm_start`, `device`, `callback`, `random_state` and `n_jobs` are those of
-    `ConceptFactorization`, and so are the attributes not listed here, less `weights_`.
+    It starts farthest-first from the classes and must-link groups, and further starts are k-means++. A run ends
+    when at most one row in a thousand moves. The kernel settings, `max_iter`, `warm_start`, `device`, `callback`,
+    `random_state` and `n_jobs` are those of `ConceptFactorization`, and so are the attributes not listed here,
+    less `weights_`.
 
     Parameters
     ----------
@@ -89,7 +91,9 @@ class SSKK(Kernelled, Clusterer):
         for seeds in seeds_to_try(shards, hints, count, self.n_init, before):
             seed_clusters(shards, seeds)
             step = ShiftedStep(shards, count, random, pairs, weight, shift)
-            runs.append((step.run(self.max_iter, 0, self._reporter(unit)), gather(shards, "clusters")))
+            runs.append(
+                (step.run(self.max_iter, _RESTLESS, self._reporter(unit)), gather(shards, "clusters"))
+            )
         # Runs that differ only by rounding tie, and the first wins.
         progress, clusters = min(runs, key=lambda run: np.float32(run[0].history[-1]))
         progress.history = [loss * unit**2 for loss in progress.history]

@@ -138,7 +138,8 @@ class Pairs(Penalty):
 
     def agreement(self, codes: Array) -> Array:
         """`(alpha * M - beta * C) @ codes`."""
-        return (self.must - self.cannot) @ self._extended(codes)
+        extended = self._extended(codes)
+        return self.must @ extended - self.cannot @ extended
 
     def choose(self, scores: Array) -> Array:
         """One-hot codes with high `scores` that break few pairs. A labelled row gets its class.
