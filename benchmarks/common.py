@@ -1,8 +1,10 @@
 """What every benchmark needs: the data, a stopwatch and a table."""
 
+import argparse
 import os
 import statistics
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,20 @@ def seconds(function, repeats=3):
         function()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_turns(functions, rounds):
+    """The median of what each function returns, called in turn so that a busy spell falls on all alike."""
+    return np.median([[function() for function in functions] for _ in range(rounds)], axis=0)
+
+
+def run_parts(description, *parts):
+    """The command line of a benchmark whose `parts` are functions that each print their tables."""
+    named, parser = {part.__name__: part for part in parts}, argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=list(named), default=list(named))
+    warnings.simplefilter("ignore")
+    for name in parser.parse_args().only:
+        named[name]()
 
 
 def print_table(header, rows):

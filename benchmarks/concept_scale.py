@@ -1,16 +1,21 @@
-"""Peak memory and time per iteration of PCCF with as many pairs as rows, each size in a process of its own."""
+"""The concept methods on many rows: PCCF with as many pairs as rows, and the neighbours that LCCF and GNMF find."""
 
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 from scipy import sparse
+from skimage.data import astronaut
 from sklearn.datasets import make_blobs
+from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.neighbors import NearestNeighbors
 
 import partwise as pw
-from benchmarks.common import print_table
+from benchmarks.common import peak_megabytes, print_table, run_parts, seconds
+from benchmarks.everything.cases import counts
+from partwise.runtime.threads import using_threads
+from partwise.supervision.neighbors import nearest_neighbors
 
 CLUSTERS, WORDS, LENGTH = 10, 20_000, 50
 
@@ -38,11 +43,12 @@ def measure(kernel, n_rows):
         CLUSTERS, kernel=kernel, random_state=0, callback=lambda *_: times.append(time.perf_counter())
     )
     accuracy = pw.clustering_accuracy(classes, model.fit_predict(X, constraints=hints))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    peak = peak_megabytes() / 1000
     return peak, float(np.median(np.diff(times[1:]))), time.perf_counter() - times[0], accuracy
 
 
-def main():
+def pccf():
+    """Each size runs in a process of its own."""
     rows = []
     for kernel, largest in ("linear", 200_000), ("rbf", 100_000):
         for n_rows in largest // 10, largest:
@@ -51,5 +57,23 @@ def main():
     print_table(["Kernel", "Rows and pairs", "Peak GB", "Seconds an iteration", "Whole fit, s", "AC"], rows)
 
 
+def neighbors():
+    patches = extract_patches_2d(astronaut(), (8, 8), max_patches=50_000, random_state=0)
+    rows = []
+    for name, X in {
+        "Patches of a photograph": patches.reshape(len(patches), -1).astype(np.float32),
+        "Counts of ten classes": counts(20_000, 300)[0],
+        "Gaussian noise": np.random.default_rng(0).normal(size=(20_000, 50)),
+    }.items():
+        search = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(X)
+        start, exact = time.perf_counter(), search.kneighbors()[1]
+        theirs = time.perf_counter() - start
+        with using_threads(-1):
+            found, ours = nearest_neighbors(X, 5)[0], seconds(lambda X=X: nearest_neighbors(X, 5))
+        share = (exact[:, :, None] == found[:, None]).any(axis=2).mean()
+        rows.append([name, f"{X.shape[0]:,} x {X.shape[1]}", share, ours, theirs])
+    print_table(["Data", "Shape", "Share of 5 neighbours found", "s", "scikit-learn's exact search, s"], rows)
+
+
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, pccf, neighbors)

@@ -1,15 +1,13 @@
 """The figures of docs/factorization.md: choosing ranks, consensus, missing cells, streams and nnls."""
 
-import argparse
 import time
-import warnings
 
 import numpy as np
 from scipy import optimize, sparse
 from sklearn import decomposition
 
 import partwise as pw
-from benchmarks.common import load_matrix, print_table, seconds
+from benchmarks.common import load_matrix, print_table, run_parts, seconds
 from benchmarks.equal_loss import LOSSES, ours, peer, reached, scaled, true_loss
 
 
@@ -149,9 +147,4 @@ def nnls():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranks, rank_cost, consensus, missing, stream, nnls)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().only:
-        parts[name]()
+    run_parts(__doc__, ranks, rank_cost, consensus, missing, stream, nnls)

@@ -51,7 +51,7 @@ def label_spreading(X, y, seed):
     return {"labels: LabelSpreading": (found == y)[labels < 0].mean()}
 
 
-def graph_learning(X, y, seed):
+def graph_learning(X, y, seed, methods=("Laplace", "Poisson")):
     import graphlearning as gl
 
     labels = pw.draw_labels(y, 3, random_state=seed)
@@ -61,8 +61,10 @@ def graph_learning(X, y, seed):
         gl.weightmatrix.knn(None, 10, knn_data=(indices, distances.astype(float) + 1e-12))
     )
     return {
-        f"labels: {name}": (method(graph).fit_predict(known, y[known]) == y)[labels < 0].mean()
-        for name, method in [("Laplace", gl.ssl.laplace), ("Poisson", gl.ssl.poisson)]
+        f"labels: {name}": (getattr(gl.ssl, name.lower())(graph).fit_predict(known, y[known]) == y)[
+            labels < 0
+        ].mean()
+        for name in methods
     }
 
 

@@ -1,7 +1,5 @@
-"""Time and memory of GuidedClustering: `mnist` beside SpectralClustering, or `scale` on generated rows."""
+"""Time and memory of GuidedClustering: on generated rows, and on MNIST beside SpectralClustering."""
 
-import resource
-import sys
 from functools import partial
 
 import numpy as np
@@ -9,7 +7,7 @@ from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs
 
 import partwise as pw
-from benchmarks.common import print_table, seconds
+from benchmarks.common import peak_megabytes, print_table, run_parts, seconds
 from benchmarks.guided import load, same
 
 
@@ -45,10 +43,10 @@ def scale():
         pairs = pw.draw_pairs(y, n_rows, random_state=0)
         model = pw.GuidedClustering(10, random_state=0)
         elapsed = seconds(partial(model.fit, X, constraints=pairs), 1)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        peak = peak_megabytes() / 1000
         rows.append([n_rows, elapsed, peak, pw.clustering_accuracy(y, model.labels_)])
     print_table(["Rows, and as many pairs", "Seconds", "Peak GB", "AC"], rows[1:])  # the first is a warm-up
 
 
 if __name__ == "__main__":
-    {"mnist": mnist, "scale": scale}[sys.argv[1]]()
+    run_parts(__doc__, scale, mnist)

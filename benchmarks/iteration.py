@@ -1,18 +1,17 @@
 """What one iteration costs beside its bare products, what a second thread gives, peak memory, and cold starts."""
 
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import tracemalloc
-import warnings
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import print_table, seconds
+from benchmarks.common import in_turns, print_table, run_parts, seconds
 from benchmarks.equal_loss import LOSSES, TUNED, ours, scaled
 from benchmarks.scaling import RANK, block, timed_fit
 from partwise.data.local import as_data
@@ -32,20 +31,17 @@ def products():
         W, H = (rng.random((size, RANK), np.float32) for size in X.shape)
         data = as_data(X)
         with threadpool_limits(1):
-            bare = seconds(lambda X=X, W=W, H=H: (X @ H, X.T @ W))
-            own = seconds(lambda data=data, W=W, H=H: (data.product(H), data.transposed_product(W)))
-        one, two, kl_one, kl_two = (
-            timed_fit(X, loss, 6, n_jobs=count)[1] for loss in LOSSES for count in (1, 2)
-        )
+            bare = seconds(lambda X=X, W=W, H=H: (X @ H, X.T @ W), 5)
+            own = seconds(lambda data=data, W=W, H=H: (data.product(H), data.transposed_product(W)), 5)
+        fits = [partial(iteration, X, loss, count) for loss in LOSSES for count in (1, 2)]
+        one, two, kl_one, kl_two = in_turns(fits, 5)
         rows.append([name, one, one / bare, one / own, one / two, kl_one, kl_one / kl_two])
-    header = [
-        "float32, rank 20",
-        "iteration, s",
-        "over NumPy's or SciPy's products",
-        "over our own",
-        "two threads",
-    ]
-    print_table([*header, "KL iteration, s", "two threads"], rows)
+    ratios = ["over NumPy's or SciPy's products", "over our own", "two threads"]
+    print_table(["float32, rank 20", "iteration, s", *ratios, "KL iteration, s", "two threads"], rows)
+
+
+def iteration(X, loss, threads):
+    return timed_fit(X, loss, 6, n_jobs=threads)[1]
 
 
 def memory():
@@ -72,26 +68,19 @@ def cold():
             f"from sklearn.datasets import load_digits; from {module} import NMF; "
             f"NMF(16, beta_loss={LOSSES[loss]!r}, solver={solver!r}, random_state=0).fit(load_digits().data)"
         )
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-        return lambda: subprocess.run(
-            [sys.executable, "-W", "ignore", "-c", code], env=environment, check=True
-        )
+        # An installation compiles the bytecode, which a checkout lacks unless Python may write it.
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        command = [sys.executable, "-W", "ignore", "-c", code]
+        return partial(seconds, partial(subprocess.run, command, env=environment, check=True), 1)
 
     rows = []
     for loss in LOSSES:
         with tempfile.TemporaryDirectory() as cache:
-            first, later = (
-                seconds(process("partwise", loss, cache), 1),
-                seconds(process("partwise", loss, cache)),
-            )
-            rows.append([loss, first - later, later, seconds(process("sklearn.decomposition", loss, cache))])
+            pair = [process(module, loss, cache) for module in ("partwise", "sklearn.decomposition")]
+            first, (later, theirs) = pair[0](), in_turns(pair, 9)
+            rows.append([loss, first - later, later, theirs])
     print_table(["digits, rank 16", "compiling, once, s", "a fresh process, s", "with scikit-learn, s"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (products, memory, cold)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().only:
-        parts[name]()
+    run_parts(__doc__, products, memory, cold)

@@ -1,6 +1,5 @@
 """The figures of docs/scaling.md: a file under a memory cap, and a Dask cluster beside threads."""
 
-import argparse
 import multiprocessing
 import pickle
 import resource
@@ -13,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 import partwise as pw
-from benchmarks.common import peak_megabytes, print_table
+from benchmarks.common import peak_megabytes, print_table, run_parts
 
 WIDTH, RANK, BLOCK = 2000, 20, 10_000
 
@@ -131,6 +130,4 @@ def cluster(count=20, iterations=80):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["disk", "cluster"])
-    {"disk": disk, "cluster": cluster}[parser.parse_args().part]()
+    run_parts(__doc__, disk, cluster)

@@ -1,0 +1,1 @@
+"""Every estimator and command beside a peer."""
