@@ -22,8 +22,12 @@ import partwise as pw
 from benchmarks.common import load_matrix, print_table, seconds
 
 TUNED = {"CBCL": 49, "PIE": 68, "Jasper": 4, "MNIST": 32, "PBMC": 20, "TDT2": 30}
+SMALL = {"ORL": 40, "Yale": 15, "ALL_AML": 3, "BBC": 10, "re0": 13, "tr11": 9}  # tuned to as well
 UNSEEN = {"USPS": 25, "COIL20": 20, "20NG": 20, "k1b": 12}
+GROUPS, RANKS = {"six": TUNED, "small": SMALL, "unseen": UNSEEN}, TUNED | SMALL | UNSEEN
 LOSSES = {"frobenius": "frobenius", "kl": "kullback-leibler"}
+HEADER = ["Rank", "Their iterations", "Their s", "Our iterations", "Our s", "**Ratio**"]
+HEADER += ["Their default, s", "Our default, s", "**Ratio**", "Our default's loss"]
 
 
 def scaled(name, dtype=np.float32):
@@ -101,7 +105,7 @@ def planned(name, loss, path):
     """`plan` for a set by name, by way of the JSON file at `path` if there is one."""
     plans, key = json.loads(path.read_text()) if path and path.exists() else {}, f"{name} {loss}"
     if key not in plans:
-        plans[key] = plan(scaled(name), (TUNED | UNSEEN)[name], loss)
+        plans[key] = plan(scaled(name), RANKS[name], loss)
         if path:
             path.write_text(json.dumps(plans))
     return plans[key]
@@ -159,7 +163,7 @@ def plot(tables, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", nargs="+", default=list(TUNED), choices=[*TUNED, *UNSEEN])
+    parser.add_argument("--sets", nargs="+", default=["six"], choices=[*GROUPS, *RANKS])
     parser.add_argument("--losses", nargs="+", default=list(LOSSES), choices=list(LOSSES))
     parser.add_argument(
         "--plans", type=Path, help="a JSON file that keeps the targets, which are slow to find"
@@ -170,28 +174,15 @@ def main():
     warnings.simplefilter("ignore")
     for loss in options.losses:
         rows = tables[loss] = []
-        for name in options.sets:
-            known, rank = planned(name, loss, options.plans), (TUNED | UNSEEN)[name]
+        for name in (name for given in options.sets for name in GROUPS.get(given, [given])):
+            known, rank = planned(name, loss, options.plans), RANKS[name]
             if not options.plan_only:
                 rows.append([name, rank, *compare(scaled(name), rank, loss, known)])
                 print(*rows[-1], file=sys.stderr)
         if rows:
             means = [statistics.geometric_mean(max(row[column], 1e-9) for row in rows) for column in (6, 9)]
             last = ["Geometric mean", *[""] * 5, means[0], "", "", means[1], ""]
-            header = [
-                loss,
-                "rank",
-                "their iterations",
-                "s",
-                "ours",
-                "s",
-                "ratio",
-                "their default, s",
-                "ours",
-                "ratio",
-                "loss",
-            ]
-            print_table(header, [*rows, last])
+            print_table([loss, *HEADER], [*rows, last])
     if options.plot:
         plot(tables, options.plot)
 

@@ -31,6 +31,34 @@ def ranks(seed=7):
     print_table(["noise", "loss", "true rank found", f"chosen for {truths.tolist()}"], rows)
 
 
+def small_fits(count=120):
+    """Our default's loss against scikit-learn's, on small matrices at ranks near their own or above."""
+    rng, excess = np.random.default_rng(11), []
+    for number in range(count):
+        (height, width), rank, shape = (
+            rng.choice([40, 100, 300, 800], 2),
+            rng.integers(2, 12),
+            rng.choice([0.2, 1, 3]),
+        )
+        mean = rng.gamma(shape, 1, (height, rank)) @ rng.gamma(shape, 1, (rank, width))
+        mean, rank = mean / mean.mean(), max(2, rank + rng.integers(-2, 5))
+        kinds = (
+            rng.poisson(5 * mean),
+            rng.poisson(mean / 5),
+            abs(rng.normal(mean, 0.1)),
+            rng.random(mean.shape),
+        )
+        X = kinds[number % 4] / kinds[number % 4].max()
+        excess.append(
+            [reached(ours(rank, loss), X, loss) / reached(peer(rank, loss), X, loss) - 1 for loss in LOSSES]
+        )
+    rows = [
+        [loss, np.sum(each < -0.002), np.sum(each > 0.002), f"{np.median(each):+.2%}", f"{each.max():+.2%}"]
+        for loss, each in zip(LOSSES, np.transpose(excess), strict=True)
+    ]
+    print_table([f"{count} matrices", "over 0.2% lower", "over 0.2% higher", "median", "worst"], rows)
+
+
 def rank_cost():
     rng, rows, tried = np.random.default_rng(0), [], range(2, 12)
     for name, X in (
@@ -147,4 +175,4 @@ def nnls():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, ranks, rank_cost, consensus, missing, stream, nnls)
+    run_parts(__doc__, ranks, small_fits, rank_cost, consensus, missing, stream, nnls)

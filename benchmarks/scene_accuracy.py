@@ -1,6 +1,5 @@
-"""Accuracy of scene labelling: python -m benchmarks.scene_accuracy [default|forest|few|eurosat|dinov2]..."""
+"""Accuracy of scene labelling, beside a random forest and a linear probe."""
 
-import sys
 from functools import cache
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import partwise as pw
-from benchmarks.common import DATA, print_table
+from benchmarks.common import DATA, print_table, run_parts
 from benchmarks.scene_data import (
     SETS,
     cell_scores,
@@ -137,6 +136,4 @@ def _forest_scores(training, images, masks):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (default, forest, few, eurosat, dinov2)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(__doc__, default, forest, few, eurosat, dinov2)

@@ -1,7 +1,10 @@
 """The scene data, the way that it is scored, and the peers of the scene benchmarks."""
 
+from functools import partial
+
 import numpy as np
 from PIL import Image
+from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 import partwise as pw
@@ -69,3 +72,9 @@ def fit_forest(images, masks):
         np.concatenate([cell_labels(mask) for mask in masks]),
     )
     return RandomForestClassifier(random_state=0, n_jobs=-1).fit(X[y != UNKNOWN], y[y != UNKNOWN])
+
+
+def trainable_segmentation():
+    """The features and the forest of the example in scikit-image's gallery."""
+    features = partial(multiscale_basic_features, edges=False, sigma_min=1, sigma_max=16, channel_axis=-1)
+    return features, RandomForestClassifier(50, max_depth=10, max_samples=0.05, n_jobs=-1, random_state=0)

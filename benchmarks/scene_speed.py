@@ -1,24 +1,21 @@
-"""Speed and memory of scene labelling: python -m benchmarks.scene_speed [default|paper|histograms|large]..."""
+"""Speed and memory of scene labelling, beside scikit-image and scikit-learn."""
 
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from skimage.feature import multiscale_basic_features
 from skimage.future import predict_segmenter
 from sklearn.decomposition import NMF
-from sklearn.ensemble import RandomForestClassifier
 
 import partwise as pw
-from benchmarks.common import print_table, seconds
-from benchmarks.scene_data import SETS, image_paths, load_scenes, pixel_accuracy
+from benchmarks.common import print_table, run_parts, seconds
+from benchmarks.scene_data import SETS, image_paths, load_scenes, pixel_accuracy, trainable_segmentation
 from partwise.scenes.examples import LabelledImages
 from partwise.scenes.grid import UNKNOWN
 from partwise.scenes.paper import PATCHES_PER_CLASS, RANK, Patches
@@ -42,8 +39,7 @@ def default(n_train=20, n_test=30):
     )
     maps = [labeler.predict(image) for image in new_images]
 
-    features = partial(multiscale_basic_features, edges=False, sigma_min=1, sigma_max=16, channel_axis=-1)
-    forest = RandomForestClassifier(50, max_depth=10, max_samples=0.05, n_jobs=-1, random_state=0)
+    features, forest = trainable_segmentation()
 
     def train():
         X = np.vstack([features(image)[mask != UNKNOWN] for image, mask in zip(images, masks, strict=True)])
@@ -89,7 +85,6 @@ def paper():
 
 
 def _paper_on_scikit_learn(X, y, new, truth):
-    warnings.simplefilter("ignore")
     classes, dense = np.unique(y), new if isinstance(new, np.ndarray) else new.toarray()
     make = partial(NMF, RANK, solver="mu", beta_loss="kullback-leibler", init="random", random_state=0)
     models, training = timed(lambda: [make().fit(X[y == index]) for index in classes])
@@ -123,24 +118,12 @@ def large():
             mosaic.paste(Image.fromarray(images[place % 19]), (place % 40 * 256, place // 40 * 256))
         mosaic.save(folder / "large.jpg")
         mosaic.close()
-        command = [
-            sys.executable,
-            "-m",
-            "partwise",
-            "scene",
-            "label",
-            "model.npz",
-            "large.jpg",
-            "--out",
-            "out",
-            "--quiet",
-        ]
+        command = [sys.executable, "-m", "partwise"]
+        command += ["scene", "label", "model.npz", "large.jpg", "--out", "out", "--quiet"]
         duration = timed(lambda: subprocess.run(command, cwd=folder, check=True))[1]
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6 * 1.024  # Linux counts KiB
     print_table(["seconds", "peak memory, GB"], [[duration, peak]])
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (default, paper, histograms, large)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(__doc__, default, paper, histograms, large)

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy import optimize
-from skimage.feature import multiscale_basic_features
 from skimage.future import fit_segmenter, predict_segmenter
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.decomposition import MiniBatchNMF
@@ -18,6 +17,7 @@ import partwise as pw
 from benchmarks.equal_loss import LOSSES, ours, peer
 from benchmarks.everything.cases import Case, counts, scenes, tenfold
 from benchmarks.guided_peers import graph_learning
+from benchmarks.scene_data import trainable_segmentation
 
 CLUSTERERS = ["ConceptFactorization", "LCCF", "CCF", "PCCF", "GNMF", "CNMF", "SSKK", "GuidedClustering"]
 
@@ -128,8 +128,7 @@ def classification(_):
 
 def labelling(_):
     (images, masks), labeler = scenes(6), pw.SceneLabeler(random_state=0)
-    features = partial(multiscale_basic_features, edges=False, sigma_min=1, sigma_max=16, channel_axis=-1)
-    forest = RandomForestClassifier(50, max_depth=10, max_samples=0.05, n_jobs=-1, random_state=0)
+    features, forest = trainable_segmentation()
     fit, predict = partial(labeler.fit, images, masks), partial(labeler.predict, images[0])
 
     def their_fit():

@@ -81,9 +81,8 @@ def nnls(A: Matrix, B: Matrix, *, device: Any = None, n_jobs: int | None = -1) -
     array([1.5, 0. ])
     """
     if np.ndim(B) == 1:
-        return nnls(A, B[:, None] if is_tensor(B) else np.reshape(B, (-1, 1)), device=device, n_jobs=n_jobs)[
-            :, 0
-        ]
+        column = B[:, None] if is_tensor(B) else np.reshape(B, (-1, 1))
+        return nnls(A, column, device=device, n_jobs=n_jobs)[:, 0]
     home = next((M.device for M in (B, A) if is_tensor(M)), None)
     with using_threads(n_jobs):
         A, B = _checked(A, "A"), _checked(B, "B")

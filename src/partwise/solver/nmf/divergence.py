@@ -64,14 +64,10 @@ class Divergence:
         elif start is None:
             guess, rough_steps = np.ones((cells.shape[0], 1)) * reciprocal(shared), 12
         else:
-            guess, rough_steps = (
-                to_host(start) + 1e-9 * (to_host(start) @ shared)[:, None] * reciprocal(shared),
-                1,
-            )
-        X = to_host(cells.X)
-        return like(
-            solve_divergence(X, to_host(other), curvature + shift, costs, shift, guess, rough_steps), other
-        )
+            start = to_host(start)
+            guess, rough_steps = start + 1e-9 * (start @ shared)[:, None] * reciprocal(shared), 1
+        X, parts = to_host(cells.X), to_host(other)
+        return like(solve_divergence(X, parts, curvature + shift, costs, shift, guess, rough_steps), other)
 
     def loss(self, own: Array, shared: Array, terms: Terms, totals: Any) -> float:
         fitted = shared @ terms.shared + (0 if np.isscalar(terms.offsets) else inner(terms.offsets, own))

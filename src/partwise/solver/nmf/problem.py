@@ -163,13 +163,14 @@ def weighted_codes(shard: Shard, power: int) -> Array:
     return shard.codes * shard.weights[:, None] ** (1 / power) if hasattr(shard, "weights") else shard.codes
 
 
-def scale_rows(X: Matrix, scales: Array) -> Matrix:
+def scale_rows(X: Matrix, scales: Any) -> Matrix:
     """`X` with each row multiplied by its scale."""
     if sparse.issparse(X):
         values = X.data * np.repeat(scales, np.diff(X.indptr)).astype(X.dtype)
         return sparse.csr_array((values, X.indices, X.indptr), X.shape)
     if is_tensor(X) and X.is_sparse_csr:
-        return as_data(X).map(lambda values: values * scales.repeat_interleave(X.crow_indices().diff())).X  # type: ignore[attr-defined]
+        data: Any = as_data(X)
+        return data.map(lambda values: values * scales.repeat_interleave(X.crow_indices().diff())).X
     return X * like(scales, X)[:, None]
 
 
@@ -195,9 +196,8 @@ def _totals(shard: Shard, power: int) -> Totals:
     total, squares, filled = summarize(cells.values)
     logs = inner_with_log(cells.values, cells_of(data).values) if power == 1 else 0.0
     rows = n_rows if weights is None else float(weights.sum())
-    if (
-        weights is not None
-    ):  # each sum needs the weight once, and the scaled rows give that to only one of them
+    if weights is not None:
+        # Each sum needs the weight once, and the scaled rows give that to only one of them.
         other = summarize(cells_of(_scaled(shard, View(3 - power))).values)
         total, squares = (total, other[1]) if power == 1 else (other[0], squares)
     if not isinstance(data, Weighted):

@@ -33,27 +33,25 @@ def solve_divergence(
     """Minimise `w'Gw/2 + (costs[i] - shift)'w - X[i] @ log(other @ w)` over `w >= 0` for each row i."""
     other, codes = padded(other, np.float64), np.array(start, np.float64)
     tol = 1e-8 if X.dtype == np.float32 else 1e-13
+    stored = None if isinstance(X, np.ndarray) else Sparse(X)
 
     def solve_block(rows: slice) -> None:
         block = (
-            _cells(Sparse(compressed(X[rows])), slice(0, len(X[rows])))
-            if stored is None
-            else _cells(stored, rows)
+            _cells(stored, rows)
+            if stored
+            else _cells(Sparse(compressed(X[rows])), slice(0, len(codes[rows])))
         )
         mine = frozen(np.broadcast_to(costs, codes.shape)[rows], np.float64)
         scratch = _scratch(len(gram), other, np.diff(block[0]).max(initial=0))
         divergence_rows(*block, other, frozen(gram), mine, shift, codes[rows], rough_steps, tol, scratch)
 
-    if isinstance(X, np.ndarray):
-        stored, height = (
-            None,
-            max(1, min(_CELLS // X.shape[1], row_blocks(len(X), X.size * len(gram) ** 2)[0].stop)),
-        )
-        parallel_map(solve_block, [slice(top, top + height) for top in range(0, len(X), height)])
-    else:
-        stored = Sparse(X)
-        parallel_map(solve_block, stored.blocks(len(gram) ** 2))
+    parallel_map(solve_block, stored.blocks(len(gram) ** 2) if stored else _dense_blocks(X, len(gram)))
     return codes
+
+
+def _dense_blocks(X: Array, rank: int) -> list[slice]:
+    height = max(1, min(_CELLS // X.shape[1], row_blocks(len(X), X.size * rank**2)[0].stop))
+    return [slice(top, top + height) for top in range(0, len(X), height)]
 
 
 def _cells(matrix: Sparse, rows: slice) -> tuple[Array, Array, Array]:
@@ -64,16 +62,6 @@ def _cells(matrix: Sparse, rows: slice) -> tuple[Array, Array, Array]:
 
 def _scratch(rank: int, other: Array, longest_row: int) -> tuple[Array, ...]:
     width = other.shape[1]
-    curvature, tile, vectors = (
-        np.empty((rank, rank)),
-        aligned((width, width), np.float64),
-        np.zeros((5, width)),
-    )
-    return (
-        curvature,
-        tile,
-        vectors,
-        np.empty((rank + 6, rank)),
-        np.empty(rank, np.intp),
-        np.empty((3, longest_row)),
-    )
+    curvature, tile = np.empty((rank, rank)), aligned((width, width), np.float64)
+    work, free = np.empty((rank + 6, rank)), np.empty(rank, np.intp)
+    return curvature, tile, np.zeros((5, width)), work, free, np.empty((3, longest_row))

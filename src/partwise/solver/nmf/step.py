@@ -158,9 +158,8 @@ def _change_codes(shard: Shard, told: _Pass) -> None:
         if told.change == "guess":
             shard.codes = like(np.zeros((cells_of(data).shape[0], parts.shape[1]), np.float32), parts)
         terms = rule.terms(data, shard.codes, parts, told.shared, False)
-        if (
-            told.change == "guess"
-        ):  # each part takes what it could explain, shared with those that it overlaps
+        if told.change == "guess":
+            # Each part takes what it could explain, shared with those that it overlaps.
             shard.codes += abs(terms.products) / like(told.shared.sum(axis=0) + 1e-30, parts)
         rule.improve(shard.codes, terms, told.share, told.sweeps)
         rule.refine(data, shard.codes, parts, terms, told.share)
