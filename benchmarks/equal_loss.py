@@ -9,6 +9,7 @@ import argparse
 import json
 import statistics
 import sys
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -119,12 +120,13 @@ def fewest_iterations(X, rank, loss, target):
     )
 
 
-def peer_seconds(model, X):
-    """The median of three fits, or a single one if that takes over five seconds."""
+def fit_seconds(model, X):
+    """The median of at least three fits and a second's worth, or one fit if it takes over five seconds."""
+    time.sleep(0.2)  # OpenBLAS's threads spin for a while after the other side's last product
     times = [seconds(partial(model.fit_transform, X), 1)]
-    return statistics.median(
-        times + [seconds(partial(model.fit_transform, X), 1) for _ in range(2 * (times[0] < 5))]
-    )
+    while times[0] < 5 and (len(times) < 3 or sum(times) < 1):
+        times.append(seconds(partial(model.fit_transform, X), 1))
+    return statistics.median(times)
 
 
 def compare(X, rank, loss, known):
@@ -134,10 +136,10 @@ def compare(X, rank, loss, known):
     # Its SVD starts cost the same, so only the quickest of them is timed beside the random one.
     quickest = {init == "random": (n, init) for n, init in sorted(known["ways"], reverse=True)}
     peer_time, peer_count = min(
-        (peer_seconds(peer(rank, loss, init=init, max_iter=n, tol=0), X), n) for n, init in quickest.values()
+        (fit_seconds(peer(rank, loss, init=init, max_iter=n, tol=0), X), n) for n, init in quickest.values()
     )
-    our_time = seconds(partial(ours(rank, loss, tol=0, max_iter=count).fit_transform, X), 5)
-    peer_default, our_default = peer_seconds(peer(rank, loss), X), seconds(partial(default.fit_transform, X))
+    our_time = fit_seconds(ours(rank, loss, tol=0, max_iter=count), X)
+    peer_default, our_default = fit_seconds(peer(rank, loss), X), fit_seconds(default, X)
     equal_loss = [peer_count, peer_time, count, our_time, peer_time / our_time]
     return [*equal_loss, peer_default, our_default, peer_default / our_default, f"{excess:+.2%}"]
 
@@ -153,7 +155,7 @@ def plot(tables, path):
             bars = ax.barh(places + shift, [row[column] for row in rows], 0.4, log=True, label=label)
             ax.bar_label(bars, [f"{row[column]:.3g}" for row in rows], padding=2, fontsize=8)
         ax.set_yticks(places, [f"{row[0]} ({row[10]})" for row in rows])
-        ax.set(title=LOSSES[loss].title(), xlabel="times faster than scikit-learn", xlim=(1, 400))
+        ax.set(title=LOSSES[loss].title(), xlabel="times faster than scikit-learn", xlim=(1, 700))
         ax.set_xticks([1, 3, 10, 30, 100], [1, 3, 10, 30, 100])
         ax.invert_yaxis()
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)

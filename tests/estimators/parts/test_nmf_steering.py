@@ -132,10 +132,10 @@ def test_stability_tells_real_components_from_surplus_ones(counts):
 
 
 @pytest.mark.parametrize("rank", [2, 3])
-def test_consensus_recovers_the_leukaemia_classes(data_folder, rank):
+def test_consensus_recovers_the_leukaemia_classes(data_folder, rank, loss):
     with np.load(data_folder / "matrices" / "ALL_AML.npz") as file:
         X, classes = file["X"], file["y"] if rank == 3 else file["y"] == 2
-    found = pw.NMF(rank, beta_loss="kl", n_init=10, random_state=0).fit(X).consensus_
+    found = pw.NMF(rank, beta_loss=loss, n_init=10, random_state=0).fit(X).consensus_
     assert pw.clustering_accuracy(classes, found.labels) >= 36 / 38
     assert found.cophenetic > 0.95
 

@@ -60,7 +60,8 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         leaves the codes as the last iteration left them.
     max_iter : int, default=500
     n_init : int, default=1
-        The number of runs. The first follows `init` and the others start at random. The best is kept.
+        The number of runs. The first follows `init` and the others start at random. Each goes on to a
+        tenth of `tol`, and the best is kept.
     sparsity, component_sparsity : float, default=0
         L1 weights on the codes and on the components, free of units: 0.01 is mild and 0.5 is strong.
     ridge : float or "auto", default="auto"
@@ -269,7 +270,7 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _fit(self, X: Matrix, W: Any, H: Any, sample_weight: Any, cell_weight: Any) -> Problem:
         X = check_rows(self, X, reset=True, device=self.device, **settings.value_rules(self))
         rank, runs = settings.rank_of(self, X.shape, H, W), check_count("n_init", self.n_init)
-        tol = check_amount("tol", self.tol)
+        tol = check_amount("tol", self.tol) / (10 if runs > 1 else 1)  # or runs would differ by where they stop
         limits = Limits(check_count("max_iter", self.max_iter), tol, self._report, exact=tol > 0)
         if runs > 1 and (self.checkpoint is not None or is_dask(X)):
             raise InputError("n_init above 1 cannot be used with a checkpoint or a Dask array")
