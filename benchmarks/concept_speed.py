@@ -54,7 +54,7 @@ def prepare(name):
     X, classes = load_matrix(name)
     X, count = normalize(X), int(classes.max()) + 1
     labels = pw.draw_labels(classes, 2 if name in ("ORL", "Yale") else 0.1, random_state=0)
-    graph, cases = neighbor_graph(nearest_neighbors(X, 5)[0]), {}
+    graph, cases = neighbor_graph(nearest_neighbors(X, 5)[0]).astype(X.dtype), {}
     for method in METHODS:
         y = labels if method == "PCCF" else np.full(len(labels), -1)
         clusters = pw.SSKK(count, n_init=1, random_state=0).fit_predict(X, y)
@@ -71,7 +71,7 @@ def fits_needed(method, case):
     """The settings of each fit up to the first that reaches the rule's objective, or None if none does."""
     target, fits = fit(method, *case, solver="mu", max_iter=ITERATIONS).loss_history_[-1], []
     for start in [{}, *({"init": "kmeans", "random_state": seed} for seed in range(RESTARTS))]:
-        model = fit(method, *case, tol=1e-5, callback=lambda _, loss: bool(loss <= target), **start)
+        model = fit(method, *case, tol=1e-6, callback=lambda _, loss: bool(loss <= target), **start)
         fits.append({"max_iter": model.n_iter_, **start})
         if model.loss_history_[-1] <= target:
             return fits

@@ -28,6 +28,10 @@ def same_call(name, method, mine, theirs, *arguments):
     return Case(f"{name}: {method}", *calls, type(theirs).__name__)
 
 
+def repeated(X):
+    return X[np.tile(np.arange(X.shape[0]), 10)]
+
+
 def on_one_thread(function):
     with threadpool_limits(1):
         function()
@@ -56,11 +60,12 @@ def factorization(_):
         streamed = MiniBatchNMF(20, beta_loss=LOSSES[loss], random_state=0)
         yield same_call(f"NMF, {loss}, 2,000 x 300", "partial_fit", ours(20, loss), streamed, X)
         for kind, width, density in ("dense", 300, 1.0), ("sparse", 4000, 0.01):
-            model, inputs = ours(20, loss), [counts(height, width, density)[0] for height in (20_000, 2000)]
-            for method in model.fit, model.transform:
-                yield tenfold(
-                    f"NMF, {loss}, {kind}: {method.__name__}", *(partial(method, X) for X in inputs)
-                )
+            large, X = (counts(height, width, density)[0] for height in (20_000, 2000))
+            model, name = ours(20, loss), f"NMF, {loss}, {kind}"
+            yield tenfold(f"{name}: fit", partial(model.fit, large), partial(model.fit, X))
+            yield tenfold(
+                f"{name}: transform", partial(model.transform, repeated(X)), partial(model.transform, X)
+            )
 
 
 def rank_and_nnls(_):
@@ -102,7 +107,7 @@ def clustering(_):
         rival = KNeighborsClassifier().fit(X, classes) if rival is spectral else rival
         theirs = partial(getattr(rival, "predict", None) or rival.transform, X)
         yield Case(f"{name}, {shape}: predict", partial(model.predict, X), theirs, type(rival).__name__)
-        yield tenfold(f"{name}: predict", partial(model.predict, large), partial(model.predict, X))
+        yield tenfold(f"{name}: predict", partial(model.predict, repeated(X)), partial(model.predict, X))
         yield tenfold(f"{name}: fit", partial(model.fit, large, large_y), partial(model.fit, X, y))
     yield Case(f"{name}, {shape}: suggest", model.suggest, partial(model.fit, X, y), "our own fit")
     yield Case(
