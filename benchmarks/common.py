@@ -26,14 +26,15 @@ def load_matrix(name, dtype=np.float32):
     return (TfidfTransformer().fit_transform(X).astype(dtype) if path.stem in TEXT else X), y
 
 
+def timed(function):
+    """The result and the time of one call."""
+    start = time.perf_counter()
+    return function(), time.perf_counter() - start
+
+
 def seconds(function, repeats=3):
     """The median time of `function()`. The caller warms it up first."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(timed(function)[1] for _ in range(repeats))
 
 
 def in_turns(functions, rounds):

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.neighbors import NearestNeighbors
 
 import partwise as pw
-from benchmarks.common import peak_megabytes, print_table, run_parts, seconds
+from benchmarks.common import peak_megabytes, print_table, run_parts, seconds, timed
 from benchmarks.everything.cases import counts
 from partwise.runtime.threads import using_threads
 from partwise.supervision.neighbors import nearest_neighbors
@@ -66,8 +66,7 @@ def neighbors():
         "Gaussian noise": np.random.default_rng(0).normal(size=(20_000, 50)),
     }.items():
         search = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(X)
-        start, exact = time.perf_counter(), search.kneighbors()[1]
-        theirs = time.perf_counter() - start
+        (_, exact), theirs = timed(search.kneighbors)
         with using_threads(-1):
             found, ours = nearest_neighbors(X, 5)[0], seconds(lambda X=X: nearest_neighbors(X, 5))
         share = (exact[:, :, None] == found[:, None]).any(axis=2).mean()

@@ -4,7 +4,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -14,17 +13,11 @@ from skimage.future import predict_segmenter
 from sklearn.decomposition import NMF
 
 import partwise as pw
-from benchmarks.common import print_table, run_parts, seconds
+from benchmarks.common import print_table, run_parts, seconds, timed
 from benchmarks.scene_data import SETS, image_paths, load_scenes, pixel_accuracy, trainable_segmentation
 from partwise.scenes.examples import LabelledImages
 from partwise.scenes.grid import UNKNOWN
 from partwise.scenes.paper import PATCHES_PER_CLASS, RANK, Patches
-
-
-def timed(function):
-    """The result and the time of one call, for peers that are too slow to repeat."""
-    start = time.perf_counter()
-    return function(), time.perf_counter() - start
 
 
 def default(n_train=20, n_test=30):

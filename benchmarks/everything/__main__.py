@@ -8,11 +8,10 @@ import argparse
 import ctypes
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
-from benchmarks.common import peak_megabytes, print_table, seconds
+from benchmarks.common import peak_megabytes, print_table, seconds, timed
 from benchmarks.everything import library, processes
 
 IN_PROCESS = [
@@ -34,9 +33,9 @@ def measure(function, apart):
     function()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before, start = peak_megabytes(), time.perf_counter()
-    result = function()
-    duration, memory = time.perf_counter() - start, result if apart else peak_megabytes() - before
+    before = peak_megabytes()
+    result, duration = timed(function)
+    memory = result if apart else peak_megabytes() - before
     return seconds(function) if duration < 0.5 else duration, memory
 
 

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from partwise.data.checks import as_matrix, check_values
+from partwise.data.checks import as_matrix
 from partwise.estimators.leading import leading
-from partwise.estimators.validation import check_columns, check_count, check_matrix, generator
+from partwise.estimators.validation import check_contents, check_count, check_matrix, generator
 from partwise.guidance.certainty import tied_groups
 from partwise.guidance.decision import decide
 from partwise.guidance.evidence import Evidence
@@ -122,8 +122,7 @@ class GuidedClustering(ClusterMixin, BaseEstimator):
         classes, codes = encode_labels(y, n_rows, count)
         hints = Evidence(codes, check_constraints(constraints, n_rows))
         tied = tied_groups(hints)
-        check_columns(self, X if hasattr(X, "columns") else matrix, reset=True)
-        check_values(matrix, signed=True)
+        check_contents(self, X, matrix, reset=True, signed=True)
         with using_threads(self.n_jobs):
             geometry, previous = self._prepare(matrix)
             graph, hints, beliefs, together = decide(geometry, hints, tied, count)

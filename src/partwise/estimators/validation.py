@@ -19,11 +19,16 @@ from partwise.runtime.types import Matrix, Seed
 def check_matrix(
     estimator: Any, X: Any, *, reset: bool, signed: bool = False, missing: bool = False, hint: str = ""
 ) -> Matrix:
-    """`X` as `as_matrix` gives it. Its width and column names are recorded if `reset`, or else compared."""
+    """`X` as `as_matrix` gives it, once it has passed `check_contents`."""
     matrix = as_matrix(X, estimator=estimator)
-    check_columns(estimator, X if hasattr(X, "columns") else matrix, reset=reset)
-    check_values(matrix, signed=signed, missing=missing, hint=hint)
+    check_contents(estimator, X, matrix, reset=reset, signed=signed, missing=missing, hint=hint)
     return matrix
+
+
+def check_contents(estimator: Any, X: Any, matrix: Matrix, *, reset: bool, **rules: Any) -> None:
+    """`check_columns` and `check_values` for the `matrix` that was made of `X`, which may have column names."""
+    check_columns(estimator, X if hasattr(X, "columns") else matrix, reset=reset)
+    check_values(matrix, **rules)
 
 
 def check_rows(estimator: Any, X: Any, *, reset: bool, device: Any = None, **rules: Any) -> Any:
@@ -36,13 +41,9 @@ def check_rows(estimator: Any, X: Any, *, reset: bool, device: Any = None, **rul
         check_columns(estimator, X, reset=reset)
         check_blocks(X, **rules)
         return X
-    if not is_tensor(X):
-        X = check_matrix(estimator, X, reset=reset, **rules)
-    else:
-        X = as_tensor(X)
-        check_columns(estimator, X, reset=reset)
-        check_values(X, **rules)
-    X = to_device(X, device)
+    matrix = as_tensor(X) if is_tensor(X) else as_matrix(X, estimator=estimator)
+    check_contents(estimator, X, matrix, reset=reset, **rules)
+    X = to_device(matrix, device)
     if is_tensor(X) and rules.get("missing") and as_data(X).values.isnan().any():  # type: ignore[union-attr]
         raise InputError(
             "X has NaN, and missing cells cannot be fitted on a PyTorch device; pass a NumPy array"

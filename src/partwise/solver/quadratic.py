@@ -5,8 +5,14 @@ import numpy as np
 from partwise.kernels import tensors
 from partwise.kernels.memory import aligned, frozen, lanes
 from partwise.kernels.sweep import sweep_rows
+from partwise.runtime.devices import like
 from partwise.runtime.threads import parallel_map, row_blocks
 from partwise.runtime.types import Array
+
+
+def guess(gram: Array, targets: Array) -> Array:
+    """Codes to sweep from: each component takes what it could explain, shared with those that it overlaps."""
+    return abs(targets) / like(gram.sum(axis=0) + 1e-30, targets)
 
 
 def sweep(gram: Array, targets: Array, codes: Array, sweeps: int, diagonal: Array | None = None) -> None:

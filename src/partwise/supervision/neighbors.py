@@ -11,10 +11,8 @@ from partwise.supervision.hints import averages
 
 EXACT_ROWS = 10_000
 _ROWS, _COLUMNS = 256, 1024  # a tile of products that stays in cache
-_REGION_ROWS, _PROBES = (
-    250,
-    12,
-)  # the mean size of a region, and the number that a row looks in for a few neighbours
+_REGION_ROWS = 250  # on average
+_PROBES = 12  # the regions that a row looks in for a few neighbours
 _PROBING_ROWS = 4096  # queries at a time, so that each region has enough of them to repay a product
 _LLOYD_ITERATIONS = 4
 

@@ -270,9 +270,8 @@ class NMF(ReadingMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _fit(self, X: Matrix, W: Any, H: Any, sample_weight: Any, cell_weight: Any) -> Problem:
         X = check_rows(self, X, reset=True, device=self.device, **settings.value_rules(self))
         rank, runs = settings.rank_of(self, X.shape, H, W), check_count("n_init", self.n_init)
-        tol = check_amount("tol", self.tol) / (
-            10 if runs > 1 else 1
-        )  # or runs would differ by where they stop
+        # Runs are compared, and must not differ by where they stop.
+        tol = check_amount("tol", self.tol) / (10 if runs > 1 else 1)
         limits = Limits(check_count("max_iter", self.max_iter), tol, self._report, exact=tol > 0)
         if runs > 1 and (self.checkpoint is not None or is_dask(X)):
             raise InputError("n_init above 1 cannot be used with a checkpoint or a Dask array")

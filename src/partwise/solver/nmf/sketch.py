@@ -9,7 +9,7 @@ from partwise.runtime.devices import is_tensor, to_host
 from partwise.runtime.types import Array
 from partwise.solver.loop import minimize
 from partwise.solver.nmf.problem import Problem, View, cells_of
-from partwise.solver.quadratic import sweep
+from partwise.solver.quadratic import guess, sweep
 
 _SPARE = 10  # extra directions, which make the wanted ones accurate after two passes
 _LEAST_SAVING = 8  # X's cells over the sketch's. With less, the sweeps cost more than the products save.
@@ -29,13 +29,14 @@ class Sketch:
         saving = problem.density * np.prod(shards.shape) / (sum(shards.shape) * width)
         worth = to_fit and saving >= _LEAST_SAVING and not is_tensor(basis)  # a GPU's products are cheap
         self.problem, self.iterations = problem, min(int(1.2 * saving), _MOST_ITERATIONS) if worth else 0
-        for _ in range(2):
+        for keep in False, worth:  # only the second round's sketch is fitted
             basis, overlaps = map(
-                to_host, shards.sum(_there_and_back, problem.view, shards.place(basis), worth)
+                to_host, shards.sum(_there_and_back, problem.view, shards.place(basis), keep)
             )
             turn = _whitening(overlaps)
             basis = Dense(basis).product(turn)
-            self.right = Dense(basis).product(turn.T) if worth else np.empty(0)
+            if keep:
+                self.right = Dense(basis).product(turn.T)
             basis = Dense(basis).product(_whitening(gram(basis)))
         self.vectors = np.ascontiguousarray(basis[:, :rank])
 
@@ -71,7 +72,7 @@ def _improve_codes(
 ) -> tuple[Array, Array]:
     targets = shard.left @ reduced
     if momentum is None:
-        shard.rough = abs(targets) / (part_gram.sum(axis=0) + 1e-30)
+        shard.rough = guess(part_gram, targets)
         shard.rough_before = shard.rough.copy()
     sweep(part_gram, targets, shard.rough, _SWEEPS)
     extrapolate(shard.rough, shard.rough_before, momentum or 0.0)

@@ -13,6 +13,7 @@ from partwise.runtime.types import Array
 from partwise.solver.nmf.penalty import Norms, Penalty, norms
 from partwise.solver.nmf.problem import Problem, View, cells_of, weighted_codes
 from partwise.solver.nmf.rule import Rule, Share, Terms
+from partwise.solver.quadratic import guess
 
 Change: TypeAlias = Literal["improve", "restart", "keep", "guess", "solve", "resume"]
 """What a pass does to the codes.
@@ -159,8 +160,7 @@ def _change_codes(shard: Shard, told: _Pass) -> None:
             shard.codes = like(np.zeros((cells_of(data).shape[0], parts.shape[1]), np.float32), parts)
         terms = rule.terms(data, shard.codes, parts, told.shared, False)
         if told.change == "guess":
-            # Each part takes what it could explain, shared with those that it overlaps.
-            shard.codes += abs(terms.products) / like(told.shared.sum(axis=0) + 1e-30, parts)
+            shard.codes += guess(told.shared, terms.products)
         rule.improve(shard.codes, terms, told.share, told.sweeps)
         rule.refine(data, shard.codes, parts, terms, told.share)
 
