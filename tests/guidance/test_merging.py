@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -12,6 +13,12 @@ def test_sums_between_groups_are_those_of_a_dense_product():
     groups = np.random.default_rng(0).choice([1, 2, 5, 6], 40)
     members = np.eye(7)[groups]
     assert_allclose(between(matrix, groups).toarray(), members.T @ matrix.toarray() @ members)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (4, 5)])
+def test_a_matrix_of_other_rows_is_refused(shape):
+    with pytest.raises(ValueError, match="does not join 4 rows"):
+        between(sparse.csr_array(np.ones(shape)), np.arange(4))
 
 
 def test_coarse_groups_are_connected_and_numbered_without_gaps():

@@ -17,6 +17,11 @@ _SIZE_POWER = 1.2  # a little above 1, so that stray groups join before large cl
 
 def between(matrix: Matrix, groups: Array) -> Matrix:
     """The sums of a square CSR `matrix` over each pair of `groups`, which are numbered from 0."""
+    if matrix.shape != (
+        len(groups),
+        len(groups),
+    ):  # as from a damaged model file; the kernel checks no bounds
+        raise ValueError(f"a matrix of shape {matrix.shape} does not join {len(groups)} rows")
     groups, size = groups.astype(np.intp), int(groups.max()) + 1
     room = min(matrix.nnz, size * size)
     ends, partners, sums = out = np.zeros(size + 1, np.intp), np.zeros(room, np.intp), np.zeros(room)
