@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
@@ -90,13 +90,18 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if helpers < 1:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = list(enumerate(items))[::-1]
+
+    def run(place: int) -> None:
+        results[place] = function(items[place])
+
+    # A cancelled helper stays in the pool's queue until a thread wakes. It holds only this list, by then empty.
+    waiting = [partial(run, place) for place in reversed(range(len(items)))]
 
     def work() -> None:
         token = _threads.set(1)
         try:
             while job := _take(waiting):
-                results[job[0]] = function(job[1])
+                job()
         finally:
             waiting.clear()  # an error or Ctrl-C stops the other threads too
             _threads.reset(token)
